@@ -1,0 +1,89 @@
+// Package cli is the command line: it parses, calls and prints, and holds no rules.
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/plain"
+)
+
+// Exit codes other than success.
+const (
+	exitUsage       = 1
+	exitFailed      = 2
+	exitNotFinished = 3
+	exitWaitTimeout = 4
+)
+
+// exitStatus ends a command with that code, after it has printed what there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// app is what every command is given. Costly members are functions, so a command pays only for what it calls.
+type app struct {
+	stdin          *os.File
+	stdout, stderr *os.File
+	dir            string
+	home           config.Home
+	user           func() (config.User, error)
+	answers        func() *bufio.Reader
+}
+
+func newApp() (*app, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("the current directory is gone: %w", err)
+	}
+	home, err := config.FindHome()
+	if err != nil {
+		return nil, err
+	}
+	return &app{
+		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, dir: dir, home: home,
+		user:    sync.OnceValues(func() (config.User, error) { return config.LoadUser(home) }),
+		answers: sync.OnceValue(func() *bufio.Reader { return bufio.NewReader(os.Stdin) }),
+	}, nil
+}
+
+// printf writes a result to stdout. Whatever the arguments hold stays text.
+func (a *app) printf(format string, args ...any) {
+	_, _ = io.WriteString(a.stdout, plain.Text(fmt.Sprintf(format, args...)))
+}
+
+// notef is printf for progress and warnings, on stderr.
+func (a *app) notef(format string, args ...any) {
+	_, _ = io.WriteString(a.stderr, plain.Text(fmt.Sprintf(format, args...)))
+}
+
+// printJSON writes value to stdout on one line.
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// canAsk reports whether a person is there to answer.
+func (a *app) canAsk() bool { return isTerminal(a.stdin) && isTerminal(a.stderr) }
+
+// confirm asks a yes-or-no question. With no terminal the answer is no.
+func (a *app) confirm(question string) bool {
+	if !a.canAsk() {
+		return false
+	}
+	a.notef("%s [y/N] ", question)
+	answer, _ := a.answers().ReadString('\n')
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}

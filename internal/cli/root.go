@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs the command line argv and returns the exit code.
+func Main(argv []string) int {
+	a, err := newApp()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "convene:", err)
+		return exitUsage
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	handled, err := runEntry(ctx, a, argv)
+	if !handled {
+		root := newRoot(a)
+		root.SetArgs(argv[1:])
+		err = root.ExecuteContext(ctx)
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	} else if err != nil {
+		a.notef("convene: %v\n", err)
+		return exitUsage
+	}
+	return 0
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "convene",
+		Short:         "Put your coding-agent CLIs to work as a team",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Jobs", append(jobCommands(a), checkCommand(a), gcCommand(a))},
+		{"Runs", runCommands(a)},
+		{"Routing and settings", routingCommands(a)},
+		{"Tasks", taskCommands(a)},
+		{"Hosts", hostCommands(a)},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	return root
+}
+
+// parentCommand groups subcommands. Alone it prints its help; a mistyped subcommand is an error with a suggestion.
+func parentCommand(use, short string, subcommands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{
+		Use: use, Short: short, SuggestionsMinimumDistance: 2,
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			hint := ""
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				hint = fmt.Sprintf(" (did you mean %q?)", near[0])
+			}
+			return fmt.Errorf("unknown command %q%s; see `%s --help`", args[0], hint, cmd.CommandPath())
+		},
+	}
+	parent.AddCommand(subcommands...)
+	return parent
+}

@@ -1,0 +1,34 @@
+package harness
+
+// ErrorKind says why a run failed. It comes from the CLI's own error events, never from the model's text.
+type ErrorKind string
+
+// The kinds of failure.
+const (
+	Auth         ErrorKind = "auth"
+	RateLimit    ErrorKind = "rate_limit"
+	UnknownModel ErrorKind = "unknown_model"
+	BadSession   ErrorKind = "bad_session"
+	Timeout      ErrorKind = "timeout"
+	Stalled      ErrorKind = "stalled"
+	Stopped      ErrorKind = "stopped"
+	Crashed      ErrorKind = "crashed"
+	Empty        ErrorKind = "empty"
+	Other        ErrorKind = "other"
+)
+
+// Unavailable reports whether the model could not be reached at all, so that another should take its place.
+func (k ErrorKind) Unavailable() bool { return k == Auth || k == RateLimit || k == UnknownModel }
+
+// Usage counts one run's tokens the same way for every CLI. No token is in two fields.
+type Usage struct {
+	InputTokens      int64 `json:"input_tokens"`
+	OutputTokens     int64 `json:"output_tokens"`
+	CacheReadTokens  int64 `json:"cache_read_tokens"`
+	CacheWriteTokens int64 `json:"cache_write_tokens"`
+}
+
+// Total is the sum of all fields.
+func (u Usage) Total() int64 {
+	return u.InputTokens + u.OutputTokens + u.CacheReadTokens + u.CacheWriteTokens
+}

@@ -1,0 +1,108 @@
+// Package store keeps jobs and routing evidence in one SQLite file.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	_ "modernc.org/sqlite" // registers the driver
+
+	"github.com/convene-dev/convene/internal/config"
+)
+
+// Version is the schema that this program writes. migrations/N holds the statements that lead to version N.
+const Version = 1
+
+//go:embed migrations
+var migrations embed.FS
+
+// DB is home's state.db. It is safe for concurrent use, also across processes.
+type DB struct {
+	sql *sql.DB
+}
+
+// Open opens the database, creating or migrating it as needed. A newer one is refused untouched.
+func Open(ctx context.Context, home config.Home) (*DB, error) {
+	dir, err := home.Dir()
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, "state.db")
+	// In WAL mode, synchronous=normal survives any crash of a process and spares a disk flush per step.
+	const options = "?_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(normal)"
+	conn, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+options)
+	if err != nil {
+		return nil, err
+	}
+	conn.SetMaxOpenConns(1)
+	db := &DB{conn}
+	if err := db.migrate(ctx, path); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), conn.Close())
+	}
+	return db, nil
+}
+
+// Close releases the database.
+func (db *DB) Close() error { return db.sql.Close() }
+
+func (db *DB) version(ctx context.Context) (version int, err error) {
+	if err := db.sql.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		return 0, fmt.Errorf("%w; if it is damaged, move it aside: every job's work stays on its convene/ branch", err)
+	}
+	if version > Version {
+		return 0, fmt.Errorf("written by a newer convene (format %d, this one knows %d); upgrade convene", version, Version)
+	}
+	return version, nil
+}
+
+func (db *DB) migrate(ctx context.Context, path string) error {
+	if version, err := db.version(ctx); err != nil || version == Version {
+		return err
+	}
+	// Switching to WAL does not honour the busy timeout, so processes that start together take turns.
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	version, err := db.version(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := db.sql.ExecContext(ctx, "PRAGMA journal_mode=wal"); err != nil {
+		return err
+	}
+	return db.transact(ctx, func(tx *sql.Tx) error {
+		for version < Version {
+			version++
+			files, _ := fs.Glob(migrations, fmt.Sprintf("migrations/%d/*.sql", version))
+			for _, file := range files {
+				statements, _ := migrations.ReadFile(file)
+				if _, err := tx.ExecContext(ctx, string(statements)); err != nil {
+					return err
+				}
+			}
+		}
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version=%d", Version))
+		return err
+	})
+}
+
+func (db *DB) transact(ctx context.Context, work func(*sql.Tx) error) error {
+	tx, err := db.sql.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := work(tx); err != nil {
+		_ = tx.Rollback() // the first error is the one that explains
+		return err
+	}
+	return tx.Commit()
+}
