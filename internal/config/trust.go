@@ -1,8 +1,10 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -14,8 +16,7 @@ func (u User) TrustRoot(dir string) string {
 		return ""
 	}
 	for _, entry := range u.TrustedFolders {
-		root, err := filepath.EvalSymlinks(ExpandTilde(entry))
-		if err == nil && filepath.IsAbs(root) && Within(root, target) {
+		if root, err := ResolveTrusted(entry); err == nil && Within(root, target) {
 			return root
 		}
 	}
@@ -24,6 +25,72 @@ func (u User) TrustRoot(dir string) string {
 
 // Trusts reports whether commands that dir's repository defines may run.
 func (u User) Trusts(dir string) bool { return u.TrustRoot(dir) != "" }
+
+// ResolveTrusted returns the real folder that an entry of trusted_folders names. An entry that fails grants nothing.
+func ResolveTrusted(entry string) (string, error) {
+	path := ExpandTilde(entry)
+	if !filepath.IsAbs(path) {
+		return "", fmt.Errorf("%q is not an absolute path; write it from / or ~", entry)
+	}
+	root, err := filepath.EvalSymlinks(path)
+	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not an existing directory; check the path", entry)
+	}
+	return root, nil
+}
+
+// Trust lets the repositories in and below dir define commands to run. It returns the folder that it added,
+// or "" when dir was trusted already. The new folder absorbs the entries below it.
+func Trust(home Home, dir string) (added string, err error) {
+	root, err := ResolveTrusted(absolute(dir))
+	if err != nil {
+		return "", err
+	}
+	err = editTrusted(home, func(user User) []string {
+		if user.Trusts(root) {
+			return user.TrustedFolders
+		}
+		added = root
+		return append(slices.DeleteFunc(user.TrustedFolders, func(entry string) bool {
+			below, err := ResolveTrusted(entry)
+			return err == nil && Within(root, below)
+		}), root)
+	})
+	return added, err
+}
+
+// Untrust removes every entry that makes dir trusted, which may be a folder above it, and returns those entries.
+// It also removes the entry of a folder that no longer exists.
+func Untrust(home Home, dir string) (removed []string, err error) {
+	path := absolute(dir)
+	err = editTrusted(home, func(user User) []string {
+		return slices.DeleteFunc(user.TrustedFolders, func(entry string) bool {
+			grants := entry == dir || filepath.Clean(ExpandTilde(entry)) == path || User{TrustedFolders: []string{entry}}.Trusts(path)
+			if grants {
+				removed = append(removed, entry)
+			}
+			return grants
+		})
+	})
+	return removed, err
+}
+
+func absolute(dir string) string {
+	if path, err := filepath.Abs(ExpandTilde(dir)); err == nil {
+		return path
+	}
+	return dir
+}
+
+func editTrusted(home Home, change func(User) []string) error {
+	return UserFile(home).update(func(old []byte) ([]Change, error) {
+		user, err := ParseUser(home.ConfigFile(), old)
+		if err != nil {
+			return nil, err
+		}
+		return []Change{{Key: "trusted_folders", Value: change(user)}}, nil
+	}, func([]byte) error { return nil })
+}
 
 // Within reports whether path is root or lies below it. It compares names and resolves no links.
 func Within(root, path string) bool {

@@ -1,14 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
+	"io"
 	"io/fs"
 	"os"
-
-	"github.com/goccy/go-yaml"
-
-	"github.com/convene-dev/convene/internal/textfile"
 )
 
 // DefaultMaxConcurrent is how many agents may run at once, across all processes.
@@ -16,24 +13,24 @@ const DefaultMaxConcurrent = 8
 
 // User is home's config.yaml. Whatever grants authority is read from here and never from a repository.
 type User struct {
-	Models         []ScopeEntry              `yaml:"models"`
-	Roles          map[string]RolePreference `yaml:"roles"`
-	Arbiter        Arbiter                   `yaml:"arbiter"`
-	Harnesses      map[string]CustomHarness  `yaml:"harnesses"`
-	TrustedFolders []string                  `yaml:"trusted_folders"`
-	MaxConcurrent  int                       `yaml:"max_concurrent"`
-	Notify         []string                  `yaml:"notify"`
+	Models         []ScopeEntry              `yaml:"models" json:"models,omitempty" doc:"The scope: the models that the router chooses among, as ids or patterns."`
+	Roles          map[string]RolePreference `yaml:"roles" json:"roles,omitempty" doc:"A ladder of models for each role."`
+	Arbiter        Arbiter                   `yaml:"arbiter" json:"arbiter" doc:"A model that reconsiders each route before its agent starts."`
+	Harnesses      map[string]CustomHarness  `yaml:"harnesses" json:"harnesses,omitempty" doc:"Further agents, by the name that models use."`
+	TrustedFolders []string                  `yaml:"trusted_folders" json:"trusted_folders,omitempty" doc:"Folders whose repositories may define commands to run."`
+	MaxConcurrent  int                       `yaml:"max_concurrent" json:"max_concurrent" min:"1" max:"1024" doc:"How many agents may run at once, across all processes."`
+	Notify         []string                  `yaml:"notify" json:"notify,omitempty" doc:"A program and its arguments, run when a job ends or needs an answer."`
 }
 
-// ScopeEntry is a model id or pattern, optionally with the user's own scores and prices.
+// ScopeEntry is a model id or pattern, optionally with the user's own scores and prices. A score of 0 means none.
 type ScopeEntry struct {
-	ID           string   `yaml:"id"`
-	Cost         float64  `yaml:"cost"`
-	Intelligence float64  `yaml:"intelligence"`
-	Taste        float64  `yaml:"taste"`
-	PriceIn      *float64 `yaml:"price_in"`
-	PriceOut     *float64 `yaml:"price_out"`
-	Notes        string   `yaml:"notes"`
+	ID           string   `yaml:"id" json:"id" required:"true" doc:"harness/id[:effort], or a pattern."`
+	Cost         float64  `yaml:"cost" json:"cost,omitempty" min:"0" max:"10" doc:"How affordable the model is to you, from 1 (dearest) to 10 (free)."`
+	Intelligence float64  `yaml:"intelligence" json:"intelligence,omitempty" min:"0" max:"10" doc:"How hard a problem it can solve, from 1 to 10."`
+	Taste        float64  `yaml:"taste" json:"taste,omitempty" min:"0" max:"10" doc:"How good its interfaces, names and wording are, from 1 to 10."`
+	PriceIn      *float64 `yaml:"price_in" json:"price_in,omitempty" min:"0" doc:"USD per million input tokens."`
+	PriceOut     *float64 `yaml:"price_out" json:"price_out,omitempty" min:"0" doc:"USD per million output tokens."`
+	Notes        string   `yaml:"notes" json:"notes,omitempty" doc:"Text added to this model's briefs."`
 }
 
 // UnmarshalYAML accepts a bare id as well as a mapping.
@@ -47,42 +44,49 @@ func (e *ScopeEntry) UnmarshalYAML(unmarshal func(any) error) error {
 
 // RolePreference lists the models for a role, in the order to try them.
 type RolePreference struct {
-	Models []string `yaml:"models"`
+	Models []string `yaml:"models" json:"models" doc:"Models in the order to try them."`
 }
 
 // Arbiter configures the model that reconsiders each route before its agent starts.
 type Arbiter struct {
-	Enabled bool   `yaml:"enabled"`
-	Model   string `yaml:"model"`
-	Effort  string `yaml:"effort"`
-	Guide   string `yaml:"guide"`
+	Enabled bool   `yaml:"enabled" json:"enabled" doc:"Whether every agent's start is arbitrated."`
+	Model   string `yaml:"model" json:"model,omitempty" doc:"The exact harness/id that arbitrates."`
+	Effort  string `yaml:"effort" json:"effort,omitempty" doc:"off (the default), minimal, low, medium, high, xhigh or max."`
+	Guide   string `yaml:"guide" json:"guide,omitempty" doc:"Path of the routing guide; model-routing-guide.md in home by default."`
 }
 
 // CustomHarness is an agent that speaks the Agent Client Protocol.
 type CustomHarness struct {
-	ACP []string `yaml:"acp"`
+	ACP []string `yaml:"acp" json:"acp" required:"true" doc:"The program and arguments that start an Agent Client Protocol server."`
+}
+
+// ParseUser reads the user's settings; name is for messages.
+func ParseUser(name string, data []byte) (User, error) {
+	var user User
+	document, err := parseDocument(name, data)
+	if err == nil {
+		err = decode(document, &user)
+	}
+	user.MaxConcurrent = cmp.Or(user.MaxConcurrent, DefaultMaxConcurrent)
+	return user, err
 }
 
 // LoadUser reads the user's settings. A missing file gives the defaults.
 func LoadUser(home Home) (User, error) {
-	user := User{MaxConcurrent: DefaultMaxConcurrent}
-	data, err := os.ReadFile(home.ConfigFile())
-	if errors.Is(err, fs.ErrNotExist) {
-		return user, nil
-	} else if err != nil {
-		return user, err
+	data, err := readIfPresent(home.ConfigFile())
+	if err != nil {
+		return User{MaxConcurrent: DefaultMaxConcurrent}, err
 	}
-	err = decodeYAML(home.ConfigFile(), data, &user)
-	return user, err
+	return ParseUser(home.ConfigFile(), data)
 }
 
-func decodeYAML[T any](name string, data []byte, into *T) error {
-	text, err := textfile.Decode(data)
-	if err == nil {
-		err = yaml.Unmarshal(text, into)
+func readIfPresent(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %s", name, yaml.FormatError(err, false, false))
-	}
-	return nil
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
 }
