@@ -1,0 +1,36 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// macOS gives orphans to launchd, so a guard finds them by process group and environment. One that changes both escapes.
+const adoptsOrphans = false
+
+func runningImage() (string, error) { return os.Executable() }
+
+func becomeGuard() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func liveProcesses() []process {
+	const zombie = 5
+	table, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
+	var all []process
+	for _, p := range table {
+		if p.Proc.P_stat != zombie {
+			all = append(all, process{int(p.Proc.P_pid), int(p.Eproc.Ppid), int(p.Eproc.Pgid)})
+		}
+	}
+	return all
+}
+
+func startedWith(pid int, entry string) bool {
+	argsAndEnviron, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return bytes.Contains(argsAndEnviron, []byte("\x00"+entry+"\x00"))
+}
+
+// stayAwakeCommand holds off sleep until its input ends.
+func stayAwakeCommand() []string { return []string{"caffeinate", "-i", "cat"} }

@@ -1,0 +1,49 @@
+package redact
+
+import (
+	"bytes"
+	"io"
+)
+
+// longestSecret is how much of an unfinished line a Writer holds back, in case a secret has begun in it.
+const longestSecret = 16 << 10
+
+// Writer redacts a stream, also where a secret is split between writes. It passes whole lines on at once.
+type Writer struct {
+	redactor Redactor
+	to       io.Writer
+	pending  []byte
+}
+
+// Writer returns a Writer onto w. Call Flush after the last write.
+func (r Redactor) Writer(w io.Writer) *Writer { return &Writer{redactor: r, to: w} }
+
+func (w *Writer) Write(p []byte) (int, error) {
+	w.pending = append(w.pending, p...)
+	ready := 0
+	if end := bytes.LastIndexByte(p, '\n'); end >= 0 {
+		ready = len(w.pending) - len(p) + end + 1
+		// A private key spans lines, so it waits for its last one.
+		tail := w.pending[max(0, ready-longestSecret):ready]
+		if begin := bytes.LastIndex(tail, []byte("-----BEGIN")); begin >= 0 && !bytes.Contains(tail[begin:], []byte("-----END")) {
+			ready -= len(tail) - begin
+		}
+	}
+	if len(w.pending)-ready > 2*longestSecret {
+		ready = len(w.pending) - longestSecret
+	}
+	return len(p), w.pass(ready)
+}
+
+// Flush writes what was held back.
+func (w *Writer) Flush() error { return w.pass(len(w.pending)) }
+
+func (w *Writer) pass(limit int) error {
+	if limit == 0 {
+		return nil
+	}
+	clean, used, _ := w.redactor.scan(w.pending, limit)
+	_, err := w.to.Write(clean)
+	w.pending = w.pending[:copy(w.pending, w.pending[used:])]
+	return err
+}
