@@ -1,5 +1,11 @@
 package harness
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
 // Access is what an agent may do.
 type Access string
 
@@ -13,3 +19,22 @@ const (
 	// Full bypasses the CLI's permissions and sandbox.
 	Full Access = "full"
 )
+
+var accessLevels = []Access{NoTools, Read, Write, Full}
+
+// ParseAccess reads an access level in any letter case.
+func ParseAccess(text string) (Access, error) {
+	access := Access(strings.ToLower(strings.TrimSpace(text)))
+	if !slices.Contains(accessLevels, access) {
+		return "", fmt.Errorf("%q is not an access level; use read, write or full", text)
+	}
+	return access, nil
+}
+
+// Exceeds reports whether a allows more than other.
+func (a Access) Exceeds(other Access) bool {
+	return slices.Index(accessLevels, a) > slices.Index(accessLevels, other)
+}
+
+// Writes reports whether an agent with this access can change files.
+func (a Access) Writes() bool { return a.Exceeds(Read) }

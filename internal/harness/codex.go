@@ -1,0 +1,189 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxArgument is the longest text passed as one argument, well under every system's limit.
+const maxArgument = 16 << 10
+
+func codex() *Harness {
+	return &Harness{
+		Name: "codex", Program: "codex", TestedVersion: "0.177.4",
+		MeteredKeys:     []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
+		Can:             Capabilities{Fork: true, Schema: true, Efforts: Efforts},
+		permissionFlags: []string{"-s", "--sandbox", "--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me"},
+		noSession:       []string{"no rollout found", "thread/resume failed", "thread/fork failed"},
+		prepare:         prepareCodex,
+		listModels:      &modelListing{[]string{"debug", "models", "--bundled"}, parseCodexModels},
+	}
+}
+
+// prepareCodex passes every setting on every call, because a resume forgets model and effort and may keep a wider sandbox.
+func prepareCodex(c *Call) decoder {
+	req := c.req
+	set := func(key, value string) { c.arg("-c", key+"="+value) }
+	c.arg("exec", "--json", "--skip-git-repo-check")
+	c.option("-C", req.Dir)
+	c.option("-m", req.Model.ID)
+	if effort := req.Model.Effort; effort != "" {
+		set("model_reasoning_effort", tomlString(noneForOff(effort)))
+	}
+	if !c.ownPermissions() {
+		set("approval_policy", `"never"`)
+		c.arg("-s", codexSandbox(req.Access))
+	}
+	if !req.Access.Writes() {
+		c.arg("--ignore-rules") // a command that a rule allows runs outside the sandbox
+	}
+	if req.Sealed || req.Access == NoTools {
+		set("projects", "{"+tomlString(req.Dir)+`={trust_level="untrusted"}}`)
+		set("project_doc_max_bytes", "0")
+		set("skills.include_instructions", "false")
+		c.arg("--disable", "hooks")
+	}
+	if req.Access == NoTools {
+		set("web_search", `"disabled"`)
+		set("agents.enabled", "false")
+		for feature := range strings.FieldsSeq("shell_tool view_image apps plugins goals sleep_tool image_generation tool_suggest") {
+			c.arg("--disable", feature)
+		}
+		c.arg("--ephemeral")
+	}
+	switch {
+	case c.instructions == "" || req.session() != "": // a conversation keeps its first instructions
+	case req.Access == NoTools:
+		set("model_instructions_file", tomlString(c.file("system-prompt.md", c.instructions)))
+		c.instructions = ""
+	case len(c.instructions) <= maxArgument:
+		set("developer_instructions", tomlString(c.instructions))
+		c.instructions = ""
+	}
+	if len(req.Schema) > 0 {
+		c.arg("--output-schema", c.file("schema.json", string(req.Schema)))
+	}
+	c.arg(req.ExtraArgs...)
+	c.option("resume", req.Resume)
+	c.option("fork", req.Fork)
+	c.arg("-")
+	return &codexDecoder{c.transcript, req.Resume}
+}
+
+func codexSandbox(access Access) string {
+	switch access {
+	case Full:
+		return "danger-full-access"
+	case Write:
+		return "workspace-write"
+	}
+	return "read-only"
+}
+
+// noneForOff spells an effort as OpenAI's API does.
+func noneForOff(effort Effort) string {
+	if effort == "off" {
+		return "none"
+	}
+	return string(effort)
+}
+
+// tomlString quotes text. TOML reads every escape that JSON writes, and needs one more.
+func tomlString(text string) string {
+	return strings.ReplaceAll(string(toJSON(text)), "\x7f", `\u007f`)
+}
+
+type codexDecoder struct {
+	*transcript
+	resume string
+}
+
+func (d *codexDecoder) decode(line gjson.Result) {
+	switch kind := line.Get("type").Str; kind {
+	case "thread.started":
+		id := line.Get("thread_id").Str
+		if d.resume != "" && id != d.resume && !isUUID(d.resume) { // Codex takes it for a name, and silently starts afresh
+			d.giveUp(BadSession, fmt.Sprintf("codex has no session %q; give the session_id of an earlier run", d.resume))
+			return
+		}
+		d.session(id, "")
+	case "turn.started":
+		d.working()
+	case "item.started", "item.completed":
+		d.item(line.Get("item"), kind == "item.completed")
+	case "error":
+		message := line.Get("message").Str
+		if strings.HasPrefix(message, "Reconnecting") {
+			d.retrying(kindOfError(0, message), message)
+		} else {
+			d.fail(kindOfError(0, message), message) // stands unless the turn completes after all
+		}
+	case "turn.failed":
+		message := line.Get("error.message").Str
+		d.fail(kindOfError(0, message), message)
+		d.done()
+	case "turn.completed":
+		if usage := line.Get("usage"); usage.IsObject() {
+			d.addUsageTotal(codexUsage(usage))
+		}
+		d.recovered()
+		d.done()
+	default:
+		d.other(kind, line)
+	}
+}
+
+func codexUsage(usage gjson.Result) Usage {
+	read, written := usage.Get("cached_input_tokens").Int(), usage.Get("cache_write_input_tokens").Int()
+	return Usage{max(0, usage.Get("input_tokens").Int()-read-written), usage.Get("output_tokens").Int(), read, written}
+}
+
+func (d *codexDecoder) item(item gjson.Result, completed bool) {
+	id, kind := item.Get("id").Str, item.Get("type").Str
+	switch kind {
+	case "agent_message":
+		if completed {
+			d.say(item.Get("text").Str)
+		}
+	case "reasoning":
+		if completed {
+			d.think(item.Get("text").Str)
+		}
+	case "command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search":
+		if !d.toolIsRunning(id) {
+			d.callTool(id, kind, item.Get("{command,changes,server,tool,arguments,prompt,query}").Raw)
+		}
+		if completed {
+			status := item.Get("status").Str
+			d.toolResult(id, (status == "" || status == "completed") && item.Get("exit_code").Int() == 0,
+				cmp.Or(item.Get("aggregated_output").Str, textOf(item.Get("result.content")), item.Get("error.message").Str))
+		}
+	default:
+		d.other("item/"+kind, item)
+	}
+}
+
+func isUUID(id string) bool {
+	return len(id) == 36 && strings.Count(id, "-") == 4 && strings.Trim(id, "0123456789abcdefABCDEF-") == ""
+}
+
+func parseCodexModels(output string) []ListedModel {
+	var models []ListedModel
+	for _, entry := range gjson.Get(output, "models").Array() {
+		if entry.Get("visibility").Str == "hide" {
+			continue
+		}
+		model := ListedModel{ID: entry.Get("slug").Str}
+		for _, effort := range stringsOf(entry.Get("supported_reasoning_levels.#.effort")) {
+			if slices.Contains(Efforts, Effort(effort)) {
+				model.Efforts = append(model.Efforts, Effort(effort))
+			}
+		}
+		models = append(models, model)
+	}
+	return models
+}
