@@ -1,0 +1,193 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	modeTree       = "40000"
+	modeExecutable = "100755"
+	modeSymlink    = "120000"
+	// ModeSubmodule is the mode of an entry that names a commit of another repository.
+	ModeSubmodule = "160000"
+	maxLinkHops   = 8
+)
+
+// Entry is a file, a link or a submodule in a commit.
+type Entry struct{ Mode, ID, Path string }
+
+// Entries lists everything in a commit or tree, at any depth.
+func (r *Repo) Entries(ctx context.Context, commit string) ([]Entry, error) {
+	output, err := r.Run(ctx, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit)
+	var entries []Entry
+	for _, record := range Fields(output) {
+		about, name, _ := strings.Cut(record, "\t")
+		entries = append(entries, Entry{Mode: about[:6], ID: about[strings.LastIndexByte(about, ' ')+1:], Path: name})
+	}
+	return entries, err
+}
+
+// ReadFile returns a file of a commit, or an error that is fs.ErrNotExist.
+func (r *Repo) ReadFile(ctx context.Context, commit, name string) ([]byte, error) {
+	return fs.ReadFile(r.FS(ctx, commit), name)
+}
+
+// FS is a read-only view of a commit or tree. It follows links to files that stay inside the commit,
+// and shows a submodule as an empty directory.
+func (r *Repo) FS(ctx context.Context, commit string) fs.FS {
+	return &commitFS{ctx: ctx, repo: r, root: commit + "^{tree}"}
+}
+
+// Lookup returns the entry at a path of a commit or tree, or an error that is fs.ErrNotExist.
+func (r *Repo) Lookup(ctx context.Context, commit, name string) (Entry, error) {
+	return (&commitFS{ctx: ctx, repo: r, root: commit + "^{tree}"}).lookup(name)
+}
+
+type commitFS struct {
+	ctx   context.Context
+	repo  *Repo
+	root  string
+	trees sync.Map
+}
+
+func (f *commitFS) Open(name string) (fs.File, error) {
+	opened, err := f.open(name, maxLinkHops)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	opened.entry.Path = path.Base(name)
+	return opened, nil
+}
+
+func (f *commitFS) open(name string, hops int) (*file, error) {
+	entry, err := f.lookup(name)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := f.load(entry)
+	if err != nil || entry.Mode != modeSymlink {
+		return opened, err
+	}
+	target, _ := io.ReadAll(opened)
+	if hops == 0 || path.IsAbs(string(target)) {
+		return nil, fs.ErrNotExist
+	}
+	return f.open(path.Join(path.Dir(name), string(target)), hops-1)
+}
+
+func (f *commitFS) load(entry Entry) (opened *file, err error) {
+	var blob object
+	var children []Entry
+	if entry.Mode == modeTree {
+		children, err = f.children(entry.ID)
+	} else if entry.Mode != ModeSubmodule {
+		blob, err = f.repo.objects.read(f.ctx, entry.ID)
+	}
+	return &file{Reader: bytes.NewReader(blob.data), fs: f, entry: entry, unread: children}, err
+}
+
+func (f *commitFS) lookup(name string) (Entry, error) {
+	if name == "." {
+		return Entry{Mode: modeTree, ID: f.root}, nil
+	}
+	entry := Entry{Mode: modeTree, ID: f.root}
+	for part := range strings.SplitSeq(name, "/") {
+		if entry.Mode != modeTree {
+			return Entry{}, fs.ErrNotExist
+		}
+		children, err := f.children(entry.ID)
+		if err != nil {
+			return Entry{}, err
+		}
+		at := slices.IndexFunc(children, func(child Entry) bool { return child.Path == part })
+		if at < 0 {
+			return Entry{}, fs.ErrNotExist
+		}
+		entry = children[at]
+	}
+	return entry, nil
+}
+
+func (f *commitFS) children(tree string) ([]Entry, error) {
+	if known, ok := f.trees.Load(tree); ok {
+		return known.([]Entry), nil
+	}
+	object, err := f.repo.objects.read(f.ctx, tree)
+	if err != nil {
+		// Not wrapped: a missing commit must not pass for a commit that lacks the file.
+		return nil, fmt.Errorf("cannot read %s: %s", tree, err.Error())
+	}
+	entries := parseTree(object.data, len(object.id)/2)
+	f.trees.Store(tree, entries)
+	return entries, nil
+}
+
+func parseTree(data []byte, idSize int) []Entry {
+	var entries []Entry
+	for {
+		about, rest, _ := bytes.Cut(data, []byte{0})
+		if len(rest) < idSize {
+			return entries
+		}
+		mode, name, _ := strings.Cut(string(about), " ")
+		entries = append(entries, Entry{Mode: strings.TrimLeft(mode, "0"), ID: hex.EncodeToString(rest[:idSize]), Path: name})
+		data = rest[idSize:]
+	}
+}
+
+// file is an open file or directory, its fs.FileInfo and, before it is loaded, its fs.DirEntry.
+type file struct {
+	*bytes.Reader
+	fs     *commitFS
+	entry  Entry
+	unread []Entry
+}
+
+func (f *file) Stat() (fs.FileInfo, error) { return f, nil }
+func (f *file) Info() (fs.FileInfo, error) { return f.fs.load(f.entry) }
+func (f *file) Close() error               { return nil }
+func (f *file) Name() string               { return f.entry.Path }
+func (f *file) ModTime() time.Time         { return time.Time{} }
+func (f *file) IsDir() bool                { return f.Mode().IsDir() }
+func (f *file) Type() fs.FileMode          { return f.Mode().Type() }
+func (f *file) Sys() any                   { return nil }
+
+func (f *file) Mode() fs.FileMode {
+	switch f.entry.Mode {
+	case modeTree, ModeSubmodule:
+		return fs.ModeDir | 0o755
+	case modeSymlink:
+		return fs.ModeSymlink | 0o777
+	case modeExecutable:
+		return 0o755
+	}
+	return 0o644
+}
+
+func (f *file) Read(buffer []byte) (int, error) {
+	if f.IsDir() {
+		return 0, &fs.PathError{Op: "read", Path: f.Name(), Err: fs.ErrInvalid}
+	}
+	return f.Reader.Read(buffer)
+}
+
+func (f *file) ReadDir(limit int) ([]fs.DirEntry, error) {
+	if limit > 0 && len(f.unread) == 0 {
+		return nil, io.EOF
+	}
+	var entries []fs.DirEntry
+	for ; len(f.unread) > 0 && (limit <= 0 || len(entries) < limit); f.unread = f.unread[1:] {
+		entries = append(entries, &file{fs: f.fs, entry: f.unread[0]})
+	}
+	return entries, nil
+}

@@ -1,0 +1,124 @@
+package git
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// MaxFileSize is the largest file that is read from a commit into memory.
+	MaxFileSize = 64 << 20
+	readerIdle  = 500 * time.Millisecond
+)
+
+type object struct {
+	id, kind string
+	data     []byte
+}
+
+// objectReader answers a burst of look-ups with one `git cat-file`, which ends when left idle.
+type objectReader struct {
+	repo *Repo
+
+	mutex   sync.Mutex
+	process *exec.Cmd
+	input   io.Writer
+	output  *bufio.Reader
+	idle    *time.Timer
+}
+
+// read returns fs.ErrNotExist for a name that leads to no one object.
+func (o *objectReader) read(ctx context.Context, name string) (object, error) {
+	if strings.ContainsAny(name, "\x00\r\n") {
+		return object{}, fs.ErrNotExist
+	}
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	header, err := o.ask(ctx, name)
+	if err != nil {
+		// Some names, such as an upstream that is not set, end the process instead of being reported missing.
+		if _, err = o.repo.Run(ctx, "rev-parse", "--verify", "--end-of-options", name); ExitCode(err) > 0 {
+			return object{}, fmt.Errorf("%w: %w", fs.ErrNotExist, err)
+		}
+		if header, err = o.ask(ctx, name); err != nil {
+			return object{}, err
+		}
+	}
+	size, err := strconv.Atoi(header[len(header)-1])
+	if err != nil || len(header) != 3 {
+		return object{}, fs.ErrNotExist
+	}
+	if size > MaxFileSize {
+		o.stop()
+		return object{}, fmt.Errorf("it is larger than %d MiB", MaxFileSize>>20)
+	}
+	data := make([]byte, size+1)
+	if _, err := io.ReadFull(o.output, data); err != nil {
+		o.stop()
+		return object{}, fmt.Errorf("git cat-file: %w", err)
+	}
+	return object{id: header[0], kind: header[1], data: data[:size]}, nil
+}
+
+func (o *objectReader) ask(ctx context.Context, name string) ([]string, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if o.process == nil {
+		if err := o.start(); err != nil {
+			return nil, err
+		}
+	}
+	o.idle.Reset(readerIdle)
+	process := o.process.Process
+	defer context.AfterFunc(ctx, func() { _ = process.Kill() })()
+	_, _ = io.WriteString(o.input, name+"\n") // A dead reader shows in the answer.
+	header, err := o.output.ReadString('\n')
+	if err != nil {
+		o.stop()
+		return nil, fmt.Errorf("git cat-file: %w", err)
+	}
+	return strings.Split(strings.TrimSpace(header), " "), nil
+}
+
+func (o *objectReader) start() error {
+	process := o.repo.command(context.Background(), Command{Args: []string{"cat-file", "--batch"}})
+	input, err := process.StdinPipe()
+	if err != nil {
+		return err
+	}
+	output, err := process.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := process.Start(); err != nil {
+		return err
+	}
+	o.process, o.input, o.output = process, input, bufio.NewReader(output)
+	o.idle = time.AfterFunc(readerIdle, o.repo.Close)
+	return nil
+}
+
+func (o *objectReader) stop() {
+	if o.process != nil {
+		o.idle.Stop()
+		_ = o.process.Process.Kill()
+		_ = o.process.Wait()
+		o.process = nil
+	}
+}
+
+// Close ends the helper process now, rather than when it falls idle. The repository stays usable.
+func (r *Repo) Close() {
+	r.objects.mutex.Lock()
+	defer r.objects.mutex.Unlock()
+	r.objects.stop()
+}

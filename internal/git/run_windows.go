@@ -1,0 +1,5 @@
+package git
+
+import "os/exec"
+
+func isolate(*exec.Cmd, Command) {}
