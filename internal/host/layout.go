@@ -1,0 +1,99 @@
+package host
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Layout is all that convene installs, by slash-separated path.
+type Layout struct {
+	// Files are convene's alone.
+	Files map[string]string
+	// Shared are parts of the user's files.
+	Shared map[string]Shared
+}
+
+func newLayout() Layout { return Layout{map[string]string{}, map[string]Shared{}} }
+
+func (l Layout) addEntries(file string, entries ...Entry) {
+	shared := l.Shared[file]
+	for _, entry := range entries {
+		if !slices.ContainsFunc(shared.Entries, func(e Entry) bool { return slices.Equal(e.At, entry.At) && e.Command == entry.Command }) {
+			shared.Entries = append(shared.Entries, entry)
+		}
+	}
+	l.Shared[file] = shared
+}
+
+func (l Layout) addSkills(dir string, skills []document) {
+	for _, skill := range skills {
+		l.Files[path.Join(dir, skill.fullName(), "SKILL.md")] = skillFile(skill)
+	}
+}
+
+// ProjectLayout is what hosts need in the project at root, whose project folder has the name folder.
+func ProjectLayout(hosts []Host, root, folder string, statusLine bool) Layout {
+	layout := newLayout()
+	layout.Shared["AGENTS.md"] = Shared{Block: template("agents-block.md", folder)}
+	skills, commands := documents("skills", folder), documents("commands", folder)
+	for _, h := range hosts {
+		for _, a := range agents(h, folder) {
+			layout.Files[h.AgentFile(a.fullName())] = h.agentFormat(h, a)
+		}
+		// A host that reads another's skills would list a second copy twice.
+		dir := h.skillsDir(hosts)
+		layout.addSkills(dir, skills)
+		switch {
+		case h.Commands == "":
+			layout.addSkills(dir, commands)
+		case h.slashSkills && slices.ContainsFunc(hosts, func(o Host) bool { return o.Commands == "" && o.Skills[0] == dir }):
+			// The other host's commands, being skills, serve this one too.
+		default:
+			for _, command := range commands {
+				layout.Files[strings.Replace(h.Commands, "%", command.name, 1)] = h.commandFormat(command)
+			}
+		}
+		h.addHooks(layout, root, folder)
+		h.mcp.addTo(layout, root, h.mcp.files)
+		if statusLine && h.StatusLine {
+			layout.addEntries(h.HookFile, statusLineEntry())
+		}
+	}
+	return layout
+}
+
+func (h Host) skillsDir(installed []Host) string {
+	for _, dir := range h.Skills[1:] {
+		if slices.ContainsFunc(installed, func(other Host) bool { return other.Skills[0] == dir }) {
+			return dir
+		}
+	}
+	return h.Skills[0]
+}
+
+func (h Host) addHooks(layout Layout, root, folder string) {
+	switch {
+	case h.Plugin != "":
+		layout.Files[h.Plugin] = strings.ReplaceAll(template("plugins/call.js", folder), "{{host}}", h.Name) +
+			template("plugins/"+h.Name+".js", folder)
+	case h.hookShape == inAgents:
+		layout.Files[h.AgentFile("convene")] = kiroMainAgent(h)
+		layout.Files[".kiro/hooks/convene.kiro.hook"] = template("plugins/kiro.json", folder)
+	default:
+		file, entries := h.HookEntries(root)
+		layout.addEntries(file, entries...)
+	}
+}
+
+// UserLayout is what hosts need in the user's home to offer convene in every project. A path is
+// relative to the home unless a variable has moved the host's settings.
+func UserLayout(hosts []Host, userHome string) Layout {
+	layout, skills := newLayout(), documents("skills", ".convene")
+	for _, h := range hosts {
+		layout.addSkills(cmp.Or(h.user.skills, path.Join(h.UserDir(), "skills")), skills)
+		h.mcp.addTo(layout, userHome, h.userMCPFiles())
+	}
+	return layout
+}

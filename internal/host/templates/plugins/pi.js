@@ -1,0 +1,14 @@
+export default function (pi) {
+  const context = new Map();
+  pi.on("before_agent_start", async ({ prompt, systemPrompt }, { cwd, sessionManager }) => {
+    const session_id = sessionManager.getSessionId();
+    process.env.CONVENE_CONTEXT_ID = "pi_" + session_id;
+    // The start text is kept for the conversation, so that the model's prompt cache holds.
+    if (!context.has(session_id)) context.set(session_id, (await hook("start", { session_id, cwd })).additionalContext);
+    const content = (await hook("prompt", { session_id, cwd, prompt })).additionalContext;
+    return {
+      systemPrompt: [systemPrompt, context.get(session_id)].filter(Boolean).join("\n\n"),
+      message: content ? { customType: "convene", content, display: false } : undefined,
+    };
+  });
+}
