@@ -1,0 +1,232 @@
+package job
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/record"
+)
+
+const (
+	// turnsPerRung is what each model but the last gets.
+	turnsPerRung = 2
+	// staleRounds in a row with nothing new mean that a model has stalled.
+	staleRounds = 2
+	// triesPerModel is how often in a row a model may crash, or give no verdict, before it is replaced.
+	triesPerModel = 2
+	// MaxWaits bounds how many usage limits a job sits out.
+	MaxWaits = 50
+)
+
+// Apply implements drive.Machine. Results that arrive after an ending still count: they carry saved work and spending.
+func (s *State) Apply(step Step, result Result) {
+	s.Steps[slices.IndexFunc(s.Steps, func(begun Step) bool { return begun.Key == step.Key })].Done = true
+	for _, reply := range result.Replies {
+		s.Spent.Add(reply.Spent)
+	}
+	switch {
+	case step.Kind == Finish:
+		s.Finished = true
+		for i := range s.Ladder.Rungs {
+			s.Ladder.Rungs[i].Reported = s.Ladder.Rungs[i].Reported || s.judged(i)
+		}
+	case step.Kind == Land:
+		s.Landing, s.Landed = step.Key, result.Commit
+	case result.Aborted:
+	case result.Broke:
+		s.end(record.Failed, CauseSetup, step.Key)
+	case step.Kind == Route:
+		s.applyRoute(result)
+	case step.Kind == Wait:
+		s.WaitUntil = time.Time{}
+	case step.Kind == Baseline:
+		s.Baseline = step.Key
+	case step.Kind == Merge:
+		s.applyMerge(step, result)
+	case step.Kind == Implement:
+		s.applyTurn(step, result)
+	case step.Kind == Check:
+		round := s.round()
+		round.Checked, round.ChecksOK, round.Expectations = step.Key, result.OK, result.Expectations
+		s.afterChecks(result.Failures)
+	case step.Kind == Review:
+		s.applyReplies(step, result)
+	case step.Kind == Consolidate:
+		s.applyPass(step, result)
+	case step.Kind == Final:
+		if s.round().Final = step.Key; result.OK {
+			s.verify()
+		} else {
+			s.sendBack(s.noteFailures(result.Failures))
+		}
+	}
+}
+
+// judged reports whether a rung's work was finally accepted or given up on, which is what the router learns from.
+func (s *State) judged(rung int) bool {
+	final := s.Ending.Outcome == record.Verified || s.Ending.Outcome == record.Stalled || s.Ending.Cause == CauseRounds
+	current := rung == len(s.Ladder.Rungs)-1
+	return s.Ladder.Rungs[rung].Turns > 0 && (current && final || slices.Contains(s.Ladder.Passed, s.Ladder.Rungs[rung].Model))
+}
+
+func (s *State) applyRoute(result Result) {
+	s.Panel.useBench(result.Bench)
+	if s.Phase != Implement {
+		return
+	}
+	ladder, current := &s.Ladder, s.rung()
+	switch {
+	case !result.WaitUntil.IsZero():
+		s.wait(result.WaitUntil)
+	case result.Model == harness.Model{} && s.Stale >= staleRounds:
+		s.end(record.Stalled, "", "")
+	case result.Model == harness.Model{}:
+		s.stepDown()
+	case result.Model == current.Model:
+		ladder.Settled = true
+	default:
+		ladder.Rungs = append(ladder.Rungs, Rung{Model: result.Model, Last: result.Last})
+		ladder.Settled, ladder.Mishaps, s.Stale = true, 0, 0
+	}
+}
+
+// stepDown hands the work back to the strongest model that can still run, when none above it can.
+func (s *State) stepDown() {
+	ladder := &s.Ladder
+	if len(ladder.Passed) == 0 {
+		s.end(record.Failed, CauseNoModel, ladder.Trouble)
+		return
+	}
+	model := ladder.Passed[len(ladder.Passed)-1]
+	ladder.Passed = ladder.Passed[:len(ladder.Passed)-1]
+	if s.rung().Model != model {
+		ladder.Rungs = append(ladder.Rungs, Rung{Model: model})
+	}
+	s.rung().Last, ladder.Settled, ladder.Mishaps = true, true, 0
+}
+
+func (s *State) wait(until time.Time) {
+	if s.Waits++; s.Waits > MaxWaits {
+		s.end(record.Failed, CauseLimits, "")
+	} else if until.After(s.WaitUntil) {
+		s.WaitUntil = until
+	}
+}
+
+func (s *State) applyMerge(step Step, result Result) {
+	if result.Commit == "" {
+		s.Conflicts, s.Phase = step.Key, Implement
+		return
+	}
+	s.moveHead(step, result)
+	s.openRound("", result.Flaw)
+}
+
+func (s *State) moveHead(step Step, result Result) {
+	if s.MergeWith != "" {
+		s.Base, s.MergeWith, s.Baseline = s.MergeWith, "", ""
+		for i := range s.Panel.Seats {
+			s.Panel.Seats[i].Saw = "" // the commits since then hold other people's work
+		}
+	}
+	s.Head, s.Change, s.Small = result.Commit, step.Key, result.Small
+}
+
+func (s *State) applyTurn(step Step, result Result) {
+	s.moveHead(step, result)
+	reply, ladder, rung := result.Replies[0], &s.Ladder, s.rung()
+	rung.Spent.Add(reply.Spent)
+	rung.Model, rung.Session = cmp.Or(reply.Model, rung.Model), cmp.Or(reply.Session, rung.Session)
+	// An agent that edits and says nothing has still taken its turn: the checks judge it.
+	if reply.Error == "" || reply.Error == harness.Empty && result.Flaw != FlawEmpty {
+		rung.Turns, ladder.Mishaps, s.Delivered = rung.Turns+1, 0, step.Messages
+		if result.Question {
+			s.Rounds = append(s.Rounds, Round{Commit: s.Head, Turn: step.Key})
+			s.end(record.Blocked, CauseQuestion, step.Key)
+			return
+		}
+		s.openRound(step.Key, result.Flaw)
+		return
+	}
+	ladder.Trouble = step.Key
+	switch {
+	case s.Ending != nil || !s.mayPay():
+	case reply.Error == harness.Stopped:
+		s.end(record.Stopped, "", "")
+	case reply.Error == harness.BadSession && step.Calls[0].Resume != "":
+		rung.Session = ""
+	case reply.Error == harness.RateLimit:
+		// The router now knows of the limit. The count guards against one that it believes to be over.
+		if ladder.Settled, ladder.Mishaps = false, ladder.Mishaps+1; ladder.Mishaps > MaxWaits {
+			s.end(record.Failed, CauseLimits, "")
+		}
+	case reply.Error.Unavailable() || ladder.Mishaps+1 >= triesPerModel:
+		ladder.Broken, ladder.Settled = append(ladder.Broken, rung.Model), false
+	default:
+		ladder.Mishaps++
+	}
+}
+
+// openRound starts to judge Head. Nothing that was said of another commit counts for it.
+func (s *State) openRound(turn string, flaw Flaw) {
+	previous := *s.round()
+	s.Rounds = append(s.Rounds, Round{Commit: s.Head, Turn: turn, Flaw: flaw})
+	s.Panel.Clean, s.Panel.Trying = 0, false
+	s.Panel.clearAnswers()
+	switch round := s.round(); {
+	case flaw != "":
+		s.sendBack(s.noteFailures([]string{string(flaw)}))
+	case !s.Rules.Checks:
+		s.Phase = Review
+	case previous.Commit == s.Head && previous.Checked != "" && (previous.ChecksOK || s.Messages == 0):
+		// The same commit gets the same result, unless the user has stepped in and may have mended the machine.
+		round.Checked, round.ChecksOK, round.Expectations = previous.Checked, previous.ChecksOK, previous.Expectations
+		s.afterChecks(nil)
+	default:
+		s.Phase = Check
+	}
+}
+
+func (s *State) afterChecks(failures []string) {
+	if s.round().ChecksOK {
+		s.Phase = Review
+	} else {
+		s.sendBack(s.noteFailures(failures))
+	}
+}
+
+// noteFailures reports whether any of the fingerprints is new.
+func (s *State) noteFailures(fingerprints []string) bool {
+	known := len(s.Failures)
+	s.Failures = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Failures, fingerprints))))
+	return len(s.Failures) > known
+}
+
+// sendBack returns a rejected commit to the implementer, or to a stronger one.
+func (s *State) sendBack(anythingNew bool) {
+	if s.Rules.ReviewOnly {
+		s.end(record.ChangesRequested, "", "")
+		return
+	}
+	if s.Phase, s.Stale = Implement, s.Stale+1; anythingNew {
+		s.Stale = 0
+	}
+	switch rung, stalled := s.rung(), s.Stale >= staleRounds; {
+	case !s.Ladder.Settled:
+	case rung.Last && stalled:
+		s.end(record.Stalled, "", "")
+	case !rung.Last && (stalled || rung.Turns >= turnsPerRung):
+		s.Ladder.Passed, s.Ladder.Settled = append(s.Ladder.Passed, rung.Model), false
+	}
+}
+
+// verify is the only way to the outcome Verified. It is reached when the checks and every seat have passed Head.
+func (s *State) verify() {
+	if s.Delivered < s.Messages {
+		s.Phase = Implement
+		return
+	}
+	s.end(record.Verified, "", "")
+}

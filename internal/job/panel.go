@@ -1,0 +1,177 @@
+package job
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/record"
+)
+
+// MaxSeats bounds how many reviewers may be named.
+const MaxSeats = 6
+
+func (s *State) advanceReview(now time.Time) {
+	routed := s.Rules.Seats
+	if routed == AutoSeats {
+		if routed = 3; s.Small {
+			routed = 1
+		}
+	}
+	if (routed > 0 || s.Rules.QA) && len(s.Panel.Bench) == 0 {
+		s.begin(Route, now, nil)
+		return
+	}
+	s.Panel.fill(routed, s.Rules)
+	var calls []Call
+	for _, seat := range s.Panel.sitting() {
+		if seat.Answer == "" {
+			calls = append(calls, Call{Seat: seat.Number, Focus: seat.Focus, Model: seat.Model, Resume: seat.Session})
+		}
+	}
+	if len(calls) == 0 {
+		s.begin(Consolidate, now, nil)
+	} else if s.mayPay() {
+		s.begin(Review, now, calls)
+	}
+}
+
+// routed reports whether the seat takes its model from the bench.
+func (s Seat) routed() bool { return s.Focus != FocusIntent }
+
+// fill adds the seats that are missing. A seat, once taken, stays, even if the change shrinks.
+func (p *Panel) fill(reviewers int, rules Rules) {
+	add := func(focus Focus, model harness.Model) {
+		p.Seats = append(p.Seats, Seat{Number: len(p.Seats) + 1, Focus: focus, Model: model})
+	}
+	has := func(focus Focus) bool {
+		return slices.ContainsFunc(p.Seats, func(seat Seat) bool { return seat.Focus == focus })
+	}
+	seated := 0
+	for _, seat := range p.Seats {
+		if seat.routed() && seat.Focus != FocusQA {
+			seated++
+		}
+	}
+	focuses := []Focus{FocusArchitecture, FocusCorrectness, FocusReliability}
+	for ; seated < reviewers; seated++ {
+		focus := FocusEverything
+		if reviewers > 1 && seated < len(focuses) {
+			focus = focuses[seated]
+		}
+		add(focus, p.Bench[seated%len(p.Bench)])
+	}
+	if rules.Self != (harness.Model{}) && !has(FocusIntent) {
+		add(FocusIntent, rules.Self)
+	}
+	if p.Trying && !has(FocusQA) {
+		add(FocusQA, p.Bench[0])
+	}
+}
+
+// sitting returns the seats of the present pass.
+func (p *Panel) sitting() []Seat {
+	return slices.DeleteFunc(slices.Clone(p.Seats), func(seat Seat) bool { return (seat.Focus == FocusQA) != p.Trying })
+}
+
+// useBench takes a new ranking. A lone reviewer gives way when it is no longer the best choice,
+// which happens when the work has passed to its own vendor.
+func (p *Panel) useBench(bench []harness.Model) {
+	if len(p.Seats) > 0 && len(bench) > 0 && p.Seats[0].Focus == FocusEverything && p.Bench[0] != bench[0] {
+		p.Seats[0].seat(bench[0])
+	}
+	p.Bench = bench
+}
+
+// seat puts a model in the seat. A different one starts a conversation of its own.
+func (s *Seat) seat(model harness.Model) {
+	if s.Model != model {
+		s.Model, s.Session, s.Saw = model, "", ""
+	}
+	s.Miss, s.Misses = "", 0
+}
+
+func (p *Panel) clearAnswers() {
+	for i := range p.Seats {
+		p.Seats[i].Answer = ""
+	}
+	p.forgive()
+}
+
+// forgive gives every seat its tries back.
+func (p *Panel) forgive() {
+	for i := range p.Seats {
+		seat := &p.Seats[i]
+		seat.Miss, seat.Misses, seat.Tried, seat.Limited = "", 0, nil, harness.Model{}
+	}
+}
+
+func (s *State) applyReplies(step Step, result Result) {
+	for i, reply := range result.Replies {
+		seat := &s.Panel.Seats[step.Calls[i].Seat-1]
+		seat.Model, seat.Session = cmp.Or(reply.Model, seat.Model), cmp.Or(reply.Session, seat.Session)
+		switch {
+		case reply.Error == "" && reply.Verdict.Usable():
+			seat.Answer, seat.Saw = step.Key, s.Head
+			s.round().Answers = append(s.round().Answers, SeatReply{seat.Number, step.Key, reply.Verdict})
+		case s.Ending != nil || !s.mayPay():
+		case reply.Error == harness.Stopped:
+			s.end(record.Stopped, "", "")
+		case reply.Error == harness.BadSession && step.Calls[i].Resume != "":
+			seat.Session, seat.Saw = "", ""
+		case !reply.Error.Unavailable() && seat.Misses+1 < triesPerModel:
+			seat.Miss, seat.Misses = step.Key, seat.Misses+1
+		default:
+			s.replace(seat, reply, step.Key)
+		}
+	}
+}
+
+// replace gives a seat that cannot answer to another model, one that no other seat has if there is one.
+func (s *State) replace(seat *Seat, reply Reply, step string) {
+	seat.Tried = append(seat.Tried, seat.Model)
+	if reply.Error == harness.RateLimit && (seat.Limited == harness.Model{} || reply.ResetAt.Before(seat.LimitedUntil)) {
+		seat.Limited, seat.LimitedUntil = seat.Model, reply.ResetAt
+	}
+	untried := slices.DeleteFunc(slices.Clone(s.Panel.Bench), func(model harness.Model) bool {
+		return !seat.routed() || slices.Contains(seat.Tried, model)
+	})
+	switch {
+	case len(untried) > 0:
+		seat.seat(untried[max(0, slices.IndexFunc(untried, func(model harness.Model) bool {
+			return !slices.ContainsFunc(s.Panel.Seats, func(other Seat) bool { return other.Model == model })
+		}))])
+	case seat.Limited != harness.Model{}:
+		seat.seat(seat.Limited)
+		seat.Tried, seat.Limited = nil, harness.Model{}
+		s.wait(seat.LimitedUntil)
+	default:
+		s.end(record.Failed, CauseNoVerdict, step)
+	}
+}
+
+func (s *State) applyPass(step Step, result Result) {
+	panel := &s.Panel
+	s.Findings = step.Key
+	reviewed := len(panel.sitting()) > 0
+	panel.clearAnswers()
+	if result.Question {
+		s.Phase = Implement
+		s.end(record.Blocked, CauseDiscussion, step.Key)
+		return
+	}
+	if !result.OK {
+		s.sendBack(result.NewFindings > 0)
+		return
+	}
+	switch panel.Clean++; {
+	case reviewed && panel.Clean < s.Rules.CleanRounds:
+	case s.Rules.QA && !panel.Trying:
+		panel.Trying, panel.Clean = true, max(panel.Clean, s.Rules.CleanRounds)
+	case s.Rules.FinalChecks:
+		s.Phase = Final
+	default:
+		s.verify()
+	}
+}

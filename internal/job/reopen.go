@@ -1,0 +1,85 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/convene-dev/convene/internal/record"
+)
+
+// Amendment is what a resume changes.
+type Amendment struct {
+	// Caps replace the job's own, where they are not zero.
+	Caps Caps `json:"caps"`
+	// Message is set when one more message has been filed in the job's papers.
+	Message bool `json:"message,omitempty"`
+	// MergeWith is a commit to merge into the work, which then becomes its base.
+	MergeWith string `json:"merge_with,omitempty"`
+	Land      bool   `json:"land,omitempty"`
+}
+
+// Reopen lets a job go on. It changes nothing when it refuses.
+func (s *State) Reopen(change Amendment) error {
+	caps := s.Rules.Caps
+	caps = Caps{
+		cmp.Or(change.Caps.Rounds, caps.Rounds), cmp.Or(change.Caps.USD, caps.USD),
+		cmp.Or(change.Caps.Tokens, caps.Tokens), cmp.Or(change.Caps.Time, caps.Time),
+	}
+	asksMore := change.Message || change.MergeWith != ""
+	if asksMore && change.Caps.Rounds == 0 {
+		caps.Rounds = max(caps.Rounds, s.turns()+turnsPerRung)
+	}
+	if err := s.mayReopen(change, caps, asksMore); err != nil {
+		return err
+	}
+	s.Rules.Caps, s.Rules.Land = caps, s.Rules.Land || change.Land
+	if change.Message {
+		s.Messages++
+	}
+	if !s.Finished {
+		return nil
+	}
+	if asksMore {
+		s.Phase, s.Stale = Implement, 0
+	}
+	if change.MergeWith != "" {
+		s.Phase, s.MergeWith = Merge, change.MergeWith
+	}
+	s.Ending, s.Finished, s.Landing, s.Waits = nil, false, "", 0
+	s.Ladder.Broken, s.Ladder.Mishaps = nil, 0
+	s.Panel.forgive()
+	return nil
+}
+
+func (s *State) mayReopen(change Amendment, caps Caps, asksMore bool) error {
+	switch {
+	case s.Rules.ReviewOnly && asksMore:
+		return errors.New("a review has no implementer to tell; start a job with `convene run`")
+	case !s.Finished && (change.MergeWith != "" || s.Ending != nil && asksMore):
+		return errors.New("the job was interrupted; resume it as it is first")
+	case !s.Finished:
+		return nil
+	case s.Landed != "":
+		return errors.New("the job has landed; start a new one with `convene run`")
+	}
+	switch outcome := s.Ending.Outcome; {
+	case outcome == record.ChangesRequested:
+		return errors.New("the review is over; run `convene review` again for a new one")
+	case outcome == record.Blocked && !change.Message:
+		return errors.New("the job is waiting for an answer; give it with -m MESSAGE")
+	case (outcome == record.Verified || outcome == record.Stalled) && !asksMore:
+		return fmt.Errorf("the job has ended as %s; say what more it should do with -m MESSAGE", outcome)
+	case s.Phase == Implement && s.turns() >= caps.Rounds:
+		return fmt.Errorf("the job has used its %d rounds; raise --max-rounds", s.turns())
+	}
+	if cause := caps.Reached(s.Spent); cause != "" {
+		return fmt.Errorf("the job has reached its cap; raise %s", cause.Flag())
+	}
+	return nil
+}
+
+// Flag names the flag that sets the cap.
+func (c Cause) Flag() string {
+	return map[Cause]string{CauseRounds: "--max-rounds", CauseBudget: "--budget", CauseTokens: "--max-tokens", CauseTime: "--timeout"}[c]
+}

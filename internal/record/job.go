@@ -1,0 +1,144 @@
+// Package record holds the plain types in which a job is reported: what `--json` prints and the store keeps.
+package record
+
+import "time"
+
+// SchemaVersion is the version of Job's JSON.
+const SchemaVersion = 1
+
+// Outcome is how a job ended, or why it has not.
+type Outcome string
+
+// The outcomes.
+const (
+	Running     Outcome = "running"
+	Interrupted Outcome = "interrupted"
+	Verified    Outcome = "verified"
+	Stalled     Outcome = "stalled"
+	Exhausted   Outcome = "exhausted"
+	Blocked     Outcome = "blocked"
+	Failed      Outcome = "failed"
+	Stopped     Outcome = "stopped"
+	// ChangesRequested ends a review that has no implementer to answer it.
+	ChangesRequested Outcome = "changes_requested"
+)
+
+// Kind tells jobs from the other work that is recorded like them.
+type Kind string
+
+// The kinds.
+const (
+	KindJob    Kind = "job"
+	KindReview Kind = "review"
+)
+
+// Job is the public account of one job.
+type Job struct {
+	SchemaVersion int      `json:"schema_version"`
+	ID            string   `json:"job_id"`
+	Kind          Kind     `json:"kind"`
+	Title         string   `json:"title"`
+	Outcome       Outcome  `json:"outcome"`
+	VerifiedBy    []string `json:"verified_by"`
+	Reason        string   `json:"reason"`
+	Landed        bool     `json:"landed"`
+	LandedCommit  string   `json:"landed_commit,omitempty"`
+	Discarded     bool     `json:"discarded,omitempty"`
+	Repo          string   `json:"repo"`
+	Task          string   `json:"task,omitempty"`
+	// Parent is the plan that this job is a child of.
+	Parent     string `json:"parent,omitempty"`
+	BaseBranch string `json:"base_branch"`
+	Base       string `json:"base"`
+	Head       string `json:"head"`
+	Branch     string `json:"branch"`
+	// CostUSD is null when the cost of any run is unknown. KnownCostUSD is then the sum of the others.
+	CostUSD      *float64  `json:"cost_usd"`
+	KnownCostUSD float64   `json:"known_cost_usd"`
+	Tokens       int64     `json:"tokens"`
+	StartedAt    time.Time `json:"started_at"`
+	DurationMS   int64     `json:"duration_ms"`
+	Files        []File    `json:"files"`
+	Rounds       []Round   `json:"rounds"`
+	Findings     []Finding `json:"findings"`
+	// Notes are what a person should know whatever the outcome, such as seats that shared a model.
+	Notes []string `json:"notes"`
+	Steps []Step   `json:"steps"`
+}
+
+// File is one changed file.
+type File struct {
+	Path    string `json:"path"`
+	Added   int    `json:"added"`
+	Deleted int    `json:"deleted"`
+}
+
+// Round is one commit and what was found out about it.
+type Round struct {
+	Commit string `json:"commit"`
+	// Implementer is null for a commit that was handed in or merged, not written by this job.
+	Implementer *Implementer `json:"implementer"`
+	Checks      []Check      `json:"checks"`
+	Reviews     []Review     `json:"reviews"`
+	// ChangedExpectations are tests and check definitions whose base versions fail on Commit.
+	ChangedExpectations []string `json:"changed_expectations,omitempty"`
+	// NewTestsFailOnBase is absent when the change adds or edits no test.
+	NewTestsFailOnBase *bool `json:"new_tests_fail_on_base,omitempty"`
+}
+
+// Implementer is the run that wrote a round's commit.
+type Implementer struct {
+	RunID   string `json:"run_id"`
+	Model   string `json:"model"`
+	Resumed bool   `json:"resumed"`
+}
+
+// Check is the result of one check on one commit.
+type Check struct {
+	Command string   `json:"command"`
+	OK      bool     `json:"ok"`
+	Final   bool     `json:"final,omitempty"`
+	Flaky   bool     `json:"flaky,omitempty"`
+	Excused []string `json:"excused,omitempty"`
+	LogFile string   `json:"log_file,omitempty"`
+}
+
+// Review is one seat's answer on one commit.
+type Review struct {
+	Seat    int     `json:"seat"`
+	Focus   string  `json:"focus"`
+	RunID   string  `json:"run_id"`
+	Model   string  `json:"model"`
+	Verdict Verdict `json:"verdict"`
+	Summary string  `json:"summary,omitempty"`
+}
+
+// Step is one entry of a job's timeline. One with no end is under way.
+type Step struct {
+	Key       string    `json:"key"`
+	Kind      string    `json:"kind"`
+	Round     int       `json:"round"`
+	StartedAt time.Time `json:"started_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	// Summary says what the step is doing, or what came of it.
+	Summary string `json:"summary"`
+	Runs    []Run  `json:"runs,omitempty"`
+}
+
+// Run names an agent's run within a step.
+type Run struct {
+	ID    string `json:"run_id"`
+	Label string `json:"label"`
+	Model string `json:"model"`
+}
+
+// Ended reports whether the job has reached a final outcome.
+func (j *Job) Ended() bool { return j.Outcome != Running && j.Outcome != Interrupted }
+
+// LastRound is the newest round, or an empty one.
+func (j *Job) LastRound() Round {
+	if len(j.Rounds) == 0 {
+		return Round{}
+	}
+	return j.Rounds[len(j.Rounds)-1]
+}
