@@ -2,4 +2,4 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func routingCommands(*app) []*cobra.Command { return nil }
+func routingCommands(a *app) []*cobra.Command { return []*cobra.Command{trustCommand(a)} }

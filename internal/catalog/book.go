@@ -1,0 +1,104 @@
+package catalog
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"charm.land/catwalk/pkg/catwalk"
+	"charm.land/catwalk/pkg/embedded"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/harness"
+)
+
+// book is the part of the embedded catalogue that convene uses. Parsing all of that takes ten milliseconds,
+// so this extract is cached in home.
+type book struct {
+	// Pages are by bookKey.
+	Pages map[string]page `json:"pages"`
+	// Offers lists the ids that a harness takes, for one that cannot list them itself.
+	Offers map[string][]string `json:"offers"`
+}
+
+type page struct {
+	Name          string           `json:"name"`
+	Price         *Price           `json:"price,omitempty"`
+	Efforts       []harness.Effort `json:"efforts,omitempty"`
+	ContextTokens int64            `json:"context_tokens"`
+}
+
+func loadBook(home config.Home) book {
+	self, _ := os.Executable()
+	cache := cacheFile{path: home.Path("cache", "catalogue.json"), stamp: stampOf(self)}
+	b, cached := readCache[book](cache)
+	if !cached {
+		b = extractBook(embedded.GetAll())
+		writeCache(cache, b)
+	}
+	return b
+}
+
+func extractBook(providers []catwalk.Provider) book {
+	harnessOf := map[catwalk.InferenceProvider]string{"anthropic": "claude", "openai": "codex", "gemini": "gemini", "copilot": "copilot"}
+	// Prices are the makers' own. Resellers' differ, and Copilot's are given as zero.
+	makers := []catwalk.InferenceProvider{"anthropic", "openai", "gemini", "xai", "deepseek", "zai", "moonshot", "minimax"}
+	b := book{Pages: map[string]page{}, Offers: map[string][]string{}}
+	for _, provider := range providers {
+		for _, model := range provider.Models {
+			if name := harnessOf[provider.ID]; name != "" {
+				b.Offers[name] = append(b.Offers[name], model.ID)
+			}
+			if slices.Contains(makers, provider.ID) {
+				b.Pages[bookKey(model.ID)] = page{model.Name, priceOf(model), effortsOf(model), model.ContextWindow}
+			}
+		}
+	}
+	return b
+}
+
+// priceOf tells the two cache prices apart by size, since vendors fill the catalogue's fields differently:
+// reading a cache is cheaper than plain input, and writing one costs at most twice as much.
+func priceOf(model catwalk.Model) *Price {
+	in := model.CostPer1MIn
+	if in <= 0 {
+		return nil
+	}
+	price := &Price{In: in, Out: model.CostPer1MOut, CacheRead: in, CacheWrite: in}
+	for _, cached := range []float64{model.CostPer1MInCached, model.CostPer1MOutCached} {
+		if cached > 0 && cached < in {
+			price.CacheRead = min(price.CacheRead, cached)
+		} else if cached > in && cached <= 2*in && cached != price.Out {
+			price.CacheWrite = cached
+		}
+	}
+	return price
+}
+
+// effortsOf is empty for a model that reasons at levels that the catalogue does not give.
+func effortsOf(model catwalk.Model) []harness.Effort {
+	if !model.CanReason {
+		return []harness.Effort{"off"}
+	}
+	return slices.DeleteFunc(slices.Clone(harness.Efforts), func(effort harness.Effort) bool {
+		return !slices.Contains(model.ReasoningLevels, string(effort))
+	})
+}
+
+// bookKey is the same for every harness's spelling of a model.
+func bookKey(id string) string {
+	id, _, _ = strings.Cut(id, "[")
+	return strings.ReplaceAll(Undated(path.Base(strings.ToLower(id))), ".", "-")
+}
+
+// Undated drops a trailing -YYYYMMDD.
+func Undated(id string) string {
+	if dash := strings.LastIndexByte(id, '-'); dash > 0 {
+		if _, err := time.Parse("20060102", id[dash+1:]); err == nil {
+			return id[:dash]
+		}
+	}
+	return id
+}

@@ -1,0 +1,47 @@
+package catalog
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/textfile"
+)
+
+const cacheLife = 24 * time.Hour
+
+// cacheFile holds what a program said. The stamp changes when that program does.
+type cacheFile struct{ path, stamp string }
+
+type cached[T any] struct {
+	Stamp string    `json:"stamp"`
+	Saved time.Time `json:"saved"`
+	Value T         `json:"value"`
+}
+
+func (c *Catalog) listingCache(h *harness.Harness) cacheFile {
+	program, _ := h.Path()
+	return cacheFile{path: c.home.Path("cache", "models-"+url.PathEscape(h.Name)+".json"), stamp: stampOf(program)}
+}
+
+func stampOf(program string) string {
+	info, err := os.Stat(program)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(program, " ", info.Size(), " ", info.ModTime().UnixNano())
+}
+
+func readCache[T any](file cacheFile) (value T, ok bool) {
+	var stored cached[T]
+	if textfile.ReadJSON(file.path, &stored) != nil || stored.Stamp != file.stamp || time.Since(stored.Saved) > cacheLife {
+		return value, false
+	}
+	return stored.Value, true
+}
+
+func writeCache[T any](file cacheFile, value T) {
+	_ = textfile.WriteJSON(file.path, cached[T]{file.stamp, time.Now(), value}) // without it, the next call is only slower
+}

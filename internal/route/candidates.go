@@ -1,0 +1,143 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/convene-dev/convene/internal/harness"
+)
+
+// Role is what the router needs to know of a role's file.
+type Role struct {
+	Name   string
+	Models []string
+	// FromProject says that a repository wrote the file, so that its models count only within the user's scope.
+	FromProject bool
+}
+
+// Source says where candidates came from.
+type Source string
+
+// The sources, in order of precedence.
+const (
+	FromFlags       Source = "flags"
+	FromProjectRole Source = "project role"
+	FromHomeRole    Source = "home role"
+	FromRoleFile    Source = "role file"
+	FromScope       Source = "scope"
+	// FromInstalled is each installed harness with its own default model.
+	FromInstalled Source = "installed harnesses"
+)
+
+// Candidates are the only models that a job or a run may use.
+type Candidates struct {
+	Models []harness.Model `json:"models"`
+	// Ordered says that the models are a ladder, to be tried in this order.
+	Ordered bool   `json:"ordered"`
+	Source  Source `json:"source"`
+	// Skipped explains each configured model that was left out.
+	Skipped []string `json:"skipped,omitempty"`
+}
+
+// Candidates applies the precedence: named models, the project's ladder for the role, the user's, the role
+// file's, the scope, and last the installed harnesses. Only the first source that has any is used.
+func (r *Router) Candidates(ctx context.Context, role Role, named []string) (Candidates, error) {
+	var skipped []string
+	for _, source := range []struct {
+		name        Source
+		patterns    []string
+		fromProject bool
+	}{
+		{FromFlags, named, false},
+		{FromProjectRole, r.projectRoles[role.Name].Models, true},
+		{FromHomeRole, r.user.Roles[role.Name].Models, false},
+		{FromRoleFile, role.Models, role.FromProject},
+	} {
+		if len(source.patterns) == 0 {
+			continue
+		}
+		models, left, err := r.resolveLadder(ctx, source.patterns, source.fromProject)
+		// The user's own choices are never replaced by a later source's.
+		if err == nil && len(left) > 0 && (source.name == FromFlags || len(models) == 0 && !source.fromProject) {
+			err = errors.New(strings.Join(left, "\n"))
+		}
+		if err != nil && source.name != FromFlags {
+			err = fmt.Errorf("%s %s: %w", source.name, role.Name, err)
+		}
+		if skipped = append(skipped, left...); err != nil || len(models) > 0 {
+			return Candidates{Models: models, Ordered: true, Source: source.name, Skipped: skipped}, err
+		}
+	}
+	if len(r.user.Models) > 0 {
+		scope, err := r.Scope(ctx)
+		return Candidates{Models: slices.Clone(scope.Models), Source: FromScope, Skipped: append(skipped, scope.Skipped...)}, err
+	}
+	candidates := Candidates{Source: FromInstalled, Skipped: skipped}
+	for _, h := range r.registry.Installed() {
+		candidates.Models = append(candidates.Models, harness.Model{Harness: h.Name})
+	}
+	if len(candidates.Models) == 0 {
+		return candidates, r.noHarness()
+	}
+	return candidates, nil
+}
+
+func (r *Router) noHarness() error {
+	var programs []string
+	for _, h := range r.registry.All() {
+		programs = append(programs, h.Program)
+	}
+	return fmt.Errorf("no agent CLI is on PATH; install one of %s, or try `convene demo`, which needs none", strings.Join(programs, ", "))
+}
+
+// resolveLadder also returns the reason for each entry that it leaves out.
+func (r *Router) resolveLadder(ctx context.Context, patterns []string, fromProject bool) (ladder []harness.Model, left []string, err error) {
+	if len(patterns) > MaxCandidates {
+		return nil, nil, fmt.Errorf("a ladder holds at most %d models; shorten it", MaxCandidates)
+	}
+	for _, text := range patterns {
+		models, err := r.resolveRung(ctx, text, fromProject)
+		switch {
+		case errors.Is(err, errNotInstalled), errors.Is(err, errOutOfScope):
+			left = append(left, err.Error())
+		case err != nil:
+			return nil, nil, err
+		default:
+			ladder = appendNew(ladder, models...)
+		}
+	}
+	return ladder, left, nil
+}
+
+var errOutOfScope = errors.New("is outside your scope")
+
+// resolveRung looks for a pattern in the scope before anywhere else.
+func (r *Router) resolveRung(ctx context.Context, text string, onlyInScope bool) ([]harness.Model, error) {
+	p, err := r.parsePattern(text)
+	if err != nil {
+		return nil, err
+	}
+	if len(r.user.Models) == 0 || p.literal() && !onlyInScope {
+		return r.resolve(ctx, text, true)
+	}
+	scope, err := r.Scope(ctx)
+	if err != nil {
+		return nil, err
+	}
+	models := scope.match(p)
+	switch {
+	case len(models) == 0 && onlyInScope:
+		return nil, fmt.Errorf("the project's %s %w; add it to models in %s to allow it", p.text, errOutOfScope, r.home.ConfigFile())
+	case len(models) == 0:
+		return r.resolve(ctx, text, true)
+	}
+	for _, model := range models {
+		if err := r.CheckEffort(ctx, model); err != nil {
+			return nil, err
+		}
+	}
+	return models, nil
+}
