@@ -175,3 +175,8 @@ func (s Scope) match(p pattern) (models []harness.Model) {
 	}
 	return models
 }
+
+// Metered reports whether a run on the model will have a known cost, as a budget in dollars needs.
+func (r *Router) Metered(model harness.Model) bool {
+	return slices.Contains([]string{"claude", "opencode", "pi"}, model.Harness) || r.Price(model) != nil
+}
