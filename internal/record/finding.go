@@ -58,3 +58,11 @@ func (f Finding) Place() string {
 	}
 	return f.File
 }
+
+// String is the finding on one line, without its detail.
+func (f Finding) String() string {
+	if f.File == "" {
+		return fmt.Sprintf("%s %s: %s", f.ID, f.Severity, f.Title)
+	}
+	return fmt.Sprintf("%s %s, %s: %s", f.ID, f.Severity, f.Place(), f.Title)
+}
