@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -42,8 +43,26 @@ func Match(entries []Entry, pattern string) []Entry {
 		return nil
 	}
 	return []Entry{slices.MaxFunc(found, func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(undatedRank(a), undatedRank(b)), cmp.Compare(path.Base(a.Model.ID), path.Base(b.Model.ID)))
+		return cmp.Or(cmp.Compare(undatedRank(a), undatedRank(b)), CompareAge(a, b))
 	})}
+}
+
+// Equals reports whether text is the entry's harness/id or id.
+func Equals(entry Entry, text string) bool {
+	return strings.EqualFold(entry.Model.Name(), text) || strings.EqualFold(entry.Model.ID, text)
+}
+
+// CompareAge orders models from old to new by the version numbers in their ids, and then by id.
+func CompareAge(a, b Entry) int {
+	return cmp.Or(slices.Compare(version(a), version(b)), cmp.Compare(path.Base(a.Model.ID), path.Base(b.Model.ID)))
+}
+
+func version(entry Entry) (numbers []int) {
+	for digits := range strings.FieldsFuncSeq(bookKey(entry.Model.ID), func(r rune) bool { return r < '0' || r > '9' }) {
+		number, _ := strconv.Atoi(digits)
+		numbers = append(numbers, number)
+	}
+	return numbers
 }
 
 // Search returns every entry whose id or name contains text. A leading harness/ narrows it to that harness.

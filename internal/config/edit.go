@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
-	"github.com/gofrs/flock"
 
+	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/textfile"
 )
 
@@ -97,11 +98,11 @@ func (f File) update(plan func(old []byte) ([]Change, error), accept func(data [
 	if _, err := f.home.Dir(); err != nil {
 		return err
 	}
-	lock := flock.New(f.home.Path("config.lock"))
-	if err := lock.Lock(); err != nil {
+	lock, err := proc.WaitLock(context.Background(), f.home.Path("config.lock"))
+	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer lock.Release()
 
 	old, d, err := f.read()
 	if err != nil {

@@ -44,11 +44,14 @@ func (r *Router) Choose(ctx context.Context, q Query) (Choice, error) {
 	if err != nil {
 		return Choice{}, err
 	}
+	return choose(q, ranking, r.Outages())
+}
+
+func choose(q Query, ranking ranking, outages map[string]Outage) (Choice, error) {
 	open := slices.DeleteFunc(ranking.above(q.Tried), func(model harness.Model) bool { return hasName(q.Failed, model) })
 	if len(open) == 0 {
 		return Choice{}, ErrNoneLeft
 	}
-	outages := r.Outages()
 	var choice Choice
 	if usable := reachable(open, outages); len(usable) > 0 {
 		choice.Model, choice.Why = ranking.pick(usable)

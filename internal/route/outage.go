@@ -1,15 +1,15 @@
 package route
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/textfile"
 )
 
@@ -132,14 +132,11 @@ func (r *Router) ClearOutages() error {
 }
 
 func (r *Router) editOutages(edit func(map[string]Outage)) error {
-	if _, err := r.home.Dir(); err != nil {
+	lock, err := proc.WaitLock(context.Background(), r.home.Path("outages.lock"))
+	if err != nil {
 		return err
 	}
-	lock := flock.New(r.home.Path("outages.lock"))
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
+	defer lock.Release()
 	file, err := r.readOutages()
 	if err != nil {
 		return err

@@ -1,0 +1,140 @@
+package arbiter
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/convene-dev/convene/internal/git"
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/plain"
+)
+
+//go:embed instruction.md
+var instruction string
+
+// Limits on what the arbiter is sent, in characters. The task, the guide and the lists of names are never cut.
+const (
+	MaxPacket      = 180_000
+	maxField       = 2000
+	maxDescription = 1000
+	maxActivity    = 6000
+	// MaxActivityEntries is how many of the parent's latest events are considered.
+	MaxActivityEntries = 30
+
+	truncated = "[truncated]"
+)
+
+// packet is the arbiter's whole input. What is the same from call to call comes first, for prompt caches.
+type packet struct {
+	Instruction     string      `json:"instruction"`
+	RoutingGuide    string      `json:"routingGuide"`
+	Agents          []Agent     `json:"agents"`
+	CandidateModels []candidate `json:"candidateModels"`
+	Proposed        Route       `json:"proposed"`
+	Locked          []string    `json:"locked,omitempty"`
+	OtherSeats      []string    `json:"otherSeats,omitempty"`
+	Child           child       `json:"child"`
+	Parent          *Parent     `json:"parent,omitempty"`
+	Repository      *repository `json:"repository,omitempty"`
+}
+
+type candidate struct {
+	ID                string           `json:"id"`
+	ScopedThinking    harness.Effort   `json:"scopedThinking,omitempty"`
+	SupportedThinking []harness.Effort `json:"supportedThinking"`
+}
+
+type child struct {
+	Task      string         `json:"task"`
+	Cwd       string         `json:"cwd"`
+	Access    harness.Access `json:"access"`
+	ChainStep int            `json:"chainStep,omitempty"`
+	JobID     string         `json:"jobId,omitempty"`
+}
+
+type repository struct {
+	Repo       string `json:"repo"`
+	Cwd        string `json:"cwd"`
+	Branch     string `json:"branch"`
+	DirtyCount int    `json:"dirtyCount"`
+}
+
+// field scrubs before it cuts, since half of a secret would no longer be recognised.
+func (a *Arbiter) field(text string, limit int) string {
+	if text = a.redactor.String(text); utf8.RuneCountInString(text) > limit {
+		return plain.Cut(text, limit-len(truncated)) + truncated
+	}
+	return text
+}
+
+// packet scrubs each field on its own: once serialised, escapes would hide a secret's shape.
+func (a *Arbiter) packet(ctx context.Context, spawn Spawn, guide string, offered []harness.Model) (string, *Failure) {
+	if utf8.RuneCountInString(spawn.Task) > MaxPacket {
+		return "", tooLarge()
+	}
+	p := packet{
+		Instruction: instruction, RoutingGuide: a.redactor.String(guide), Proposed: routeOf(spawn.Role, spawn.Model), Locked: spawn.locked(),
+		Child:  child{a.redactor.String(spawn.Task), a.redactor.String(spawn.Dir), spawn.Access, spawn.Step, spawn.JobID},
+		Parent: a.parent(spawn.Parent), Repository: a.repository(ctx, spawn.Dir),
+	}
+	for _, agent := range spawn.Agents {
+		agent.Description, agent.ModelDefaults = a.field(agent.Description, maxDescription), slices.Clone(agent.ModelDefaults)
+		for i, model := range agent.ModelDefaults {
+			agent.ModelDefaults[i] = a.field(model, maxDescription)
+		}
+		p.Agents = append(p.Agents, agent)
+	}
+	for _, model := range offered {
+		p.CandidateModels = append(p.CandidateModels, candidate{model.Name(), model.Effort, append(a.router.Efforts(model), defaultThinking)})
+	}
+	for _, seat := range spawn.OtherSeats {
+		p.OtherSeats = append(p.OtherSeats, seat.Name())
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(p); err != nil {
+		return "", fail(InternalError, "cannot serialise the arbiter's input: %v", err)
+	}
+	if utf8.RuneCount(text.Bytes()) > MaxPacket {
+		return "", tooLarge()
+	}
+	return text.String(), nil
+}
+
+func tooLarge() *Failure {
+	return fail(ContextTooLarge, "the task and the guide exceed the arbiter's %d characters, and are never cut; shorten one, or turn the arbiter off", MaxPacket)
+}
+
+func (a *Arbiter) parent(parent *Parent) *Parent {
+	if parent == nil {
+		return nil
+	}
+	bounded := &Parent{RunID: a.field(parent.RunID, maxField), Role: a.field(parent.Role, maxField), Model: a.field(parent.Model, maxField), Intent: a.field(parent.Intent, maxField)}
+	room := maxActivity
+	for _, entry := range slices.Backward(parent.Activity) {
+		entry = a.field(entry, maxField)
+		if room -= utf8.RuneCountInString(entry); room < 0 || len(bounded.Activity) == MaxActivityEntries {
+			break
+		}
+		bounded.Activity = append(bounded.Activity, entry)
+	}
+	slices.Reverse(bounded.Activity)
+	return bounded
+}
+
+// repository is optional context, so whatever git cannot say is left out.
+func (a *Arbiter) repository(ctx context.Context, dir string) *repository {
+	repo, err := git.Open(ctx, dir)
+	if err != nil {
+		return nil
+	}
+	branch, _ := repo.CurrentBranch(ctx)
+	dirty, _ := repo.Dirty(ctx)
+	return &repository{a.field(filepath.Base(repo.Root), maxField), a.field(dir, maxField), a.field(branch, maxField), len(dirty)}
+}
