@@ -73,7 +73,7 @@ func (r *Router) Record(ctx context.Context, evidence Evidence) error {
 func decodeState(stored []byte) (state ladder.State, err error) {
 	if len(stored) > 0 {
 		if err = json.Unmarshal(stored, &state); err != nil {
-			err = fmt.Errorf("the routing evidence in state.db is damaged: %w; run `convene route forget`", err)
+			err = fmt.Errorf("the routing evidence in state.db is damaged: %w; run `convene route forget --evidence`", err)
 		}
 	}
 	return state, err

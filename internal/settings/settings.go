@@ -26,10 +26,12 @@ type Files struct {
 // ErrNoProject refuses a change to a project's settings where there is no project.
 var ErrNoProject = errors.New("there is no project folder here; run `convene init`, or make a .convene directory at the repository's root")
 
-// File returns the file that holds a key: the project's if asked, else home's.
-func (f Files) File(key string, project bool) (config.File, error) {
+// file returns the file that holds a key: the project's if asked, else home's.
+func (f Files) file(key string, project bool) (config.File, error) {
 	top := topKey(key)
 	switch {
+	case project && config.HomeOnly(top):
+		return config.File{}, fmt.Errorf("%s is read only from convene's home, so that a repository cannot set it; leave out --project", top)
 	case !project && projectOnly(top):
 		return config.File{}, fmt.Errorf("%s is a project's setting; add --project", top)
 	case !project:
@@ -53,7 +55,7 @@ func projectOnly(top string) bool {
 // Otherwise it gives the value in effect, defaults included, and for an empty key all of home's file.
 func (f Files) Get(key string, project bool) (any, error) {
 	if project || projectOnly(topKey(key)) {
-		file, err := f.File(key, true)
+		file, err := f.file(key, true)
 		if err != nil {
 			return nil, err
 		}
@@ -71,6 +73,22 @@ func (f Files) Get(key string, project bool) (any, error) {
 	return value, err
 }
 
+// Ignored explains what the project's file says about a key, or about any for an empty key, to no effect.
+func (f Files) Ignored(key string) []string {
+	project, _ := config.LoadProject(f.ProjectFolder) // whoever needs the file reports that it is broken
+	return slices.DeleteFunc(project.Warnings, func(warning string) bool { return !strings.Contains(warning, ": "+topKey(key)) })
+}
+
+// Parse reads a change as it is typed on a command line.
+func (f Files) Parse(key, text string, project bool) (config.Change, error) {
+	file, err := f.file(key, project)
+	if err != nil {
+		return config.Change{}, err
+	}
+	value, err := file.ParseValue(key, text)
+	return config.Change{Key: key, Value: value}, err
+}
+
 // Apply makes all of the changes or none, and returns warnings about values that will have no effect.
 func (f Files) Apply(ctx context.Context, changes []config.Change, project bool) (warnings []string, err error) {
 	if len(changes) == 0 {
@@ -78,13 +96,12 @@ func (f Files) Apply(ctx context.Context, changes []config.Change, project bool)
 	}
 	var file config.File
 	for _, change := range changes {
-		// Removing a key is always allowed: that is how one in the wrong file is cleared away.
-		if change.Value == nil {
-			file, err = f.File("", project)
-		} else if project && config.HomeOnly(topKey(change.Key)) {
-			err = fmt.Errorf("%s is read only from convene's home, so that a repository cannot set it; leave out --project", topKey(change.Key))
-		} else {
-			file, err = f.File(change.Key, project)
+		file, err = f.file(change.Key, project)
+		// A key that was put in the wrong file can be removed from it.
+		if wrong, absent := f.file("", project); err != nil && absent == nil && change.Value == nil {
+			if value, _ := wrong.Get(change.Key); value != nil {
+				file, err = wrong, nil
+			}
 		}
 		if err != nil {
 			return nil, err

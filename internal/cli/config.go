@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/goccy/go-yaml"
+	"github.com/spf13/cobra"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/settings"
+)
+
+func (a *app) settingsFiles() settings.Files {
+	return settings.Files{Home: a.home, ProjectFolder: config.FindProjectFolder(a.dir, a.home)}
+}
+
+type configFlags struct{ project, asJSON bool }
+
+func configCommand(a *app) *cobra.Command {
+	var flags configFlags
+	cmd := parentCommand("config", "Read and change settings",
+		&cobra.Command{
+			Use: "get [KEY]", Short: "Print a setting, or all of a file", Args: cobra.MaximumNArgs(1),
+			RunE: func(_ *cobra.Command, args []string) error { return getConfig(a, append(args, "")[0], flags) },
+		},
+		&cobra.Command{
+			Use: "set KEY VALUE [KEY VALUE]...", Short: "Change settings, all or none",
+			Long: "Change settings, all or none. Comments and layout are kept. Write a list or a mapping as YAML.",
+			Example: "  convene config set max_concurrent 4\n  convene config set roles.implement.models '[codex, claude]'\n" +
+				"  convene config set --project checks '[go vet ./..., go test ./...]'",
+			Args: func(_ *cobra.Command, args []string) error {
+				if len(args) == 0 || len(args)%2 != 0 {
+					return fmt.Errorf("give a KEY and its VALUE; quote a value that has spaces, and write a list as '[a, b]'")
+				}
+				return nil
+			},
+			RunE: func(cmd *cobra.Command, args []string) error {
+				var changes []config.Change
+				for ; len(args) > 0; args = args[2:] {
+					change, err := a.settingsFiles().Parse(args[0], args[1], flags.project)
+					if err != nil {
+						return err
+					}
+					changes = append(changes, change)
+				}
+				return changeConfig(a, cmd, changes, flags)
+			},
+		},
+		&cobra.Command{
+			Use: "unset KEY...", Short: "Remove settings", Args: cobra.MinimumNArgs(1),
+			RunE: func(cmd *cobra.Command, keys []string) error {
+				var changes []config.Change
+				for _, key := range keys {
+					changes = append(changes, config.Change{Key: key})
+				}
+				return changeConfig(a, cmd, changes, flags)
+			},
+		},
+		&cobra.Command{
+			Use: "schema", Short: "Print a settings file's JSON Schema", Args: cobra.NoArgs,
+			RunE: func(*cobra.Command, []string) error {
+				schema := config.UserSchema()
+				if flags.project {
+					schema = config.ProjectSchema()
+				}
+				text, err := json.MarshalIndent(schema, "", "  ")
+				a.printf("%s\n", text)
+				return err
+			},
+		},
+	)
+	cmd.PersistentFlags().BoolVar(&flags.project, "project", false, "use the project's file instead of home's")
+	cmd.PersistentFlags().BoolVar(&flags.asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func getConfig(a *app, key string, flags configFlags) error {
+	files := a.settingsFiles()
+	value, err := files.Get(key, flags.project)
+	if err != nil {
+		return err
+	}
+	a.noteWarnings(files.Ignored(key))
+	if flags.asJSON {
+		return a.printJSON(value)
+	}
+	switch value.(type) {
+	case nil:
+		a.notef("%s is not set\n", key)
+	case string:
+		a.printf("%s\n", value)
+	default:
+		text, err := yaml.Marshal(value)
+		a.printf("%s", text)
+		return err
+	}
+	return nil
+}
+
+func changeConfig(a *app, cmd *cobra.Command, changes []config.Change, flags configFlags) error {
+	warnings, err := a.settingsFiles().Apply(cmd.Context(), changes, flags.project)
+	if err != nil {
+		return err
+	}
+	a.noteWarnings(warnings)
+	if flags.asJSON {
+		return a.printJSON(struct {
+			Warnings []string `json:"warnings"`
+		}{append([]string{}, warnings...)})
+	}
+	return nil
+}
+
+func (a *app) noteWarnings(warnings []string) {
+	for _, warning := range warnings {
+		a.notef("warning: %s\n", warning)
+	}
+}
