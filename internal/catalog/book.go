@@ -33,8 +33,8 @@ type page struct {
 func loadBook(home config.Home) book {
 	self, _ := os.Executable()
 	cache := cacheFile{path: home.Path("cache", "catalogue.json"), stamp: stampOf(self)}
-	b, cached := readCache[book](cache)
-	if !cached {
+	b, saved := readCache[book](cache)
+	if saved.IsZero() {
 		b = extractBook(embedded.GetAll())
 		writeCache(cache, b)
 	}
@@ -77,10 +77,12 @@ func priceOf(model catwalk.Model) *Price {
 	return price
 }
 
-// effortsOf is empty for a model that reasons at levels that the catalogue does not give.
+// effortsOf takes a model that reasons, but has no levels listed, to have the basic ones.
 func effortsOf(model catwalk.Model) []harness.Effort {
 	if !model.CanReason {
 		return []harness.Effort{"off"}
+	} else if len(model.ReasoningLevels) == 0 {
+		return []harness.Effort{"minimal", "low", "medium", "high"}
 	}
 	return slices.DeleteFunc(slices.Clone(harness.Efforts), func(effort harness.Effort) bool {
 		return !slices.Contains(model.ReasoningLevels, string(effort))

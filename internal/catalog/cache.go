@@ -10,8 +10,6 @@ import (
 	"github.com/convene-dev/convene/internal/textfile"
 )
 
-const cacheLife = 24 * time.Hour
-
 // cacheFile holds what a program said. The stamp changes when that program does.
 type cacheFile struct{ path, stamp string }
 
@@ -34,12 +32,13 @@ func stampOf(program string) string {
 	return fmt.Sprint(program, " ", info.Size(), " ", info.ModTime().UnixNano())
 }
 
-func readCache[T any](file cacheFile) (value T, ok bool) {
+// readCache returns a zero time when there is nothing to use.
+func readCache[T any](file cacheFile) (value T, saved time.Time) {
 	var stored cached[T]
-	if textfile.ReadJSON(file.path, &stored) != nil || stored.Stamp != file.stamp || time.Since(stored.Saved) > cacheLife {
-		return value, false
+	if textfile.ReadJSON(file.path, &stored) != nil || stored.Stamp != file.stamp {
+		return value, saved
 	}
-	return stored.Value, true
+	return stored.Value, stored.Saved
 }
 
 func writeCache[T any](file cacheFile, value T) {

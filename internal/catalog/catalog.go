@@ -12,8 +12,8 @@ import (
 	"github.com/convene-dev/convene/internal/harness"
 )
 
-// listingTimeout bounds the wait for a harness to list its models.
-const listingTimeout = 20 * time.Second
+// listingLife is how long a harness's list of models is reused.
+const listingLife = 24 * time.Hour
 
 // Where an entry came from.
 const (
@@ -84,14 +84,11 @@ func (c *Catalog) Describe(model harness.Model) Entry {
 // List returns the models of an installed harness. Its own listing is reused for a day unless fresh is set.
 func (c *Catalog) List(ctx context.Context, h *harness.Harness, fresh bool) []Entry {
 	cache := c.listingCache(h)
-	listing, cached := readCache[[]harness.ListedModel](cache)
-	if fresh || !cached {
-		limited, cancel := context.WithTimeout(ctx, listingTimeout)
-		defer cancel()
-		var err error
-		// A harness that cannot list its models is described by the book.
-		if listing, err = h.Models(limited); err != nil {
-			listing = nil
+	listing, saved := readCache[[]harness.ListedModel](cache)
+	if fresh || time.Since(saved) > listingLife {
+		// A harness that cannot list its models is described by its last listing, or else by the book.
+		if listed, err := h.Models(ctx); err == nil {
+			listing = listed
 		}
 		if ctx.Err() == nil {
 			writeCache(cache, listing)

@@ -137,7 +137,7 @@ func (r *Router) noMatch(p pattern, entries []catalog.Entry) error {
 
 // CheckEffort refuses an effort that the model's harness cannot pass on, or that the model is known to lack.
 // Left to the CLIs, such an effort is changed or dropped in silence.
-func (r *Router) CheckEffort(ctx context.Context, model harness.Model) error {
+func (r *Router) CheckEffort(_ context.Context, model harness.Model) error {
 	if model.Effort == "" {
 		return nil
 	} else if !slices.Contains(harness.Efforts, model.Effort) {
@@ -148,11 +148,6 @@ func (r *Router) CheckEffort(ctx context.Context, model harness.Model) error {
 		return err
 	}
 	supported := r.describe(model).Efforts
-	if !slices.Contains(supported, model.Effort) && slices.Contains(h.Can.Efforts, model.Effort) {
-		// The harness may know better than the catalogue.
-		r.catalog.List(ctx, h, false)
-		supported = r.catalog.Describe(model).Efforts
-	}
 	switch {
 	case slices.Contains(supported, model.Effort):
 		return nil
