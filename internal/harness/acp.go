@@ -1,13 +1,179 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/tidwall/gjson"
 )
 
+// acpAuthRequired is the protocol's error code for an agent that is not logged in.
+const acpAuthRequired = -32000
+
+// acpAgent is a program that speaks the Agent Client Protocol. Whether it can set a model or an effort,
+// or resume, shows only once it runs; the call then fails by name before the prompt is sent.
 func acpAgent(name string, command []string) *Harness {
-	h := &Harness{Name: name, check: func(Request) error { return fmt.Errorf("%s is an ACP agent, which convene cannot drive", name) }}
+	h := &Harness{Name: name, Can: Capabilities{Efforts: Efforts}}
 	if len(command) > 0 {
-		h.Program = command[0]
+		h.Program, command = command[0], command[1:]
+	}
+	h.prepare = func(c *Call) decoder {
+		c.arg(command...)
+		c.arg(c.req.ExtraArgs...)
+		if filepath.Base(h.Program) == "opencode" { // by default it asks no permission at all
+			configureOpenCode(c)
+		}
+		client := &acpClient{Call: c, peer: newRPCPeer(c), toolKinds: map[string]string{}}
+		client.initialize()
+		return client
 	}
 	return h
+}
+
+// acpClient holds one prompt turn with an agent. Each step is taken when the answer to the last one arrives.
+type acpClient struct {
+	*Call
+	peer *rpcPeer
+	// prompted is false while a resumed session replays its history.
+	prompted  bool
+	toolKinds map[string]string
+}
+
+func (a *acpClient) decode(line gjson.Result) {
+	id, params := line.Get("id"), line.Get("params")
+	switch method := line.Get("method").Str; {
+	case method == "":
+		a.peer.answered(line)
+	case method == "session/update":
+		if a.prompted {
+			a.update(params.Get("update"))
+		}
+	case method == "session/request_permission" && id.Exists():
+		a.peer.reply(id, `"result":{"outcome":`+a.decide(params)+`}`)
+	case id.Exists(): // some agents wait for ever on a request of their own
+		a.peer.reply(id, `"error":{"code":-32601,"message":"Method not found"}`)
+	default:
+		a.other(method, line)
+	}
+}
+
+func (a *acpClient) finish(int) { a.peer.release() }
+
+// ask sends a request and goes on with its result. An error ends the call, as kind if it has none of its own.
+func (a *acpClient) ask(method, params string, kind ErrorKind, then func(result gjson.Result)) {
+	a.peer.request(method, params, func(response gjson.Result) {
+		problem := response.Get("error")
+		if !problem.IsObject() {
+			then(response.Get("result"))
+			return
+		}
+		code, message := problem.Get("code").Int(), problem.Get("message").Str
+		if own := kindOfError(max(0, code), message+" "+problem.Get("data").Raw); own == Auth || own == RateLimit || kind == Other {
+			kind = own
+		}
+		if code == acpAuthRequired && kind == Other {
+			kind = Auth
+		}
+		a.refuse(kind, fmt.Sprintf("failed at %s: %s", method, message))
+	})
+}
+
+func (a *acpClient) refuse(kind ErrorKind, why string) {
+	a.fail(kind, a.harness.Name+" "+why)
+	a.hangUp()
+}
+
+func (a *acpClient) hangUp() {
+	a.peer.close()
+	a.done()
+}
+
+func (a *acpClient) initialize() {
+	const params = `{"protocolVersion":1,"clientCapabilities":{"fs":{"readTextFile":false,"writeTextFile":false},"terminal":false}}`
+	a.ask("initialize", params, Other, func(result gjson.Result) {
+		a.working()
+		place := fmt.Sprintf(`"cwd":%s,"mcpServers":[]`, toJSON(a.req.Dir))
+		switch version, resume := result.Get("protocolVersion").Int(), a.req.Resume; {
+		case version > 1:
+			a.refuse(Other, fmt.Sprintf("speaks version %d of the protocol, and convene only version 1", version))
+		case resume == "":
+			a.ask("session/new", "{"+place+"}", Other, func(opened gjson.Result) { a.setModel(opened.Get("sessionId").Str, opened) })
+		case result.Get("agentCapabilities.loadSession").Bool():
+			params := fmt.Sprintf(`{"sessionId":%s,%s}`, toJSON(resume), place)
+			a.ask("session/load", params, BadSession, func(opened gjson.Result) { a.setModel(resume, opened) })
+		default:
+			a.refuse(BadSession, "cannot resume a conversation; start a new one")
+		}
+	})
+}
+
+// inSession is a request's parameters: the session's id, then pairs of a name and a string.
+func (a *acpClient) inSession(pairs ...string) string {
+	params := map[string]string{"sessionId": a.summary.SessionID}
+	for pair := range slices.Chunk(pairs, 2) {
+		params[pair[0]] = pair[1]
+	}
+	return string(toJSON(params))
+}
+
+func (a *acpClient) setModel(session string, opened gjson.Result) {
+	option, model := opened.Get(`configOptions.#(category=="model")`), a.req.Model.ID
+	a.session(session, cmp.Or(model, option.Get("currentValue").Str, opened.Get("models.currentModelId").Str))
+	next := func(changed gjson.Result) {
+		if changed.Get("configOptions").Exists() { // the efforts on offer depend on the model
+			opened = changed
+		}
+		a.setEffort(opened.Get(`configOptions.#(category=="thought_level").id`).Str)
+	}
+	switch {
+	case model == "":
+		next(opened)
+	case option.Exists():
+		a.ask("session/set_config_option", a.inSession("configId", option.Get("id").Str, "value", model), UnknownModel, next)
+	default:
+		a.ask("session/set_model", a.inSession("modelId", model), UnknownModel, next)
+	}
+}
+
+func (a *acpClient) setEffort(option string) {
+	switch effort := string(a.req.Model.Effort); {
+	case effort == "":
+		a.sendPrompt()
+	case option == "":
+		a.refuse(Other, fmt.Sprintf("cannot set an effort; leave %q out", effort))
+	default:
+		a.ask("session/set_config_option", a.inSession("configId", option, "value", effort), Other, func(gjson.Result) { a.sendPrompt() })
+	}
+}
+
+func (a *acpClient) sendPrompt() {
+	a.prompted = true
+	params := fmt.Sprintf(`{"sessionId":%s,"prompt":[{"type":"text","text":%s}]}`, toJSON(a.summary.SessionID), toJSON(a.message()))
+	a.ask("session/prompt", params, Other, func(result gjson.Result) {
+		if usage := result.Get("usage"); usage.IsObject() {
+			a.addUsage(acpUsage(usage))
+		}
+		switch reason := result.Get("stopReason").Str; reason {
+		case "end_turn":
+		case "cancelled":
+			a.fail(Stopped, a.harness.Name+" cancelled the turn")
+		default:
+			a.stoppedShort(reason)
+		}
+		a.hangUp()
+	})
+}
+
+// acpUsage tells from the total whether an agent counts cached tokens and thoughts apart, as only some do.
+func acpUsage(usage gjson.Result) Usage {
+	u := Usage{usage.Get("inputTokens").Int(), usage.Get("outputTokens").Int(),
+		usage.Get("cachedReadTokens").Int(), usage.Get("cachedWriteTokens").Int()}
+	total := cmp.Or(usage.Get("totalTokens").Int(), u.Total())
+	if total < u.Total() {
+		u.InputTokens = max(0, u.InputTokens-u.CacheReadTokens-u.CacheWriteTokens)
+	}
+	u.OutputTokens += max(0, total-u.Total())
+	return u
 }

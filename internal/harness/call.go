@@ -110,11 +110,11 @@ func (c *Call) setenv(name, value string) {
 
 // file writes a private file for the CLI to read, and returns its path.
 func (c *Call) file(name, content string) string {
-	path := filepath.Join(c.req.Scratch, name)
+	path := filepath.Join(c.req.Scratch, "harness", name)
 	if c.req.Scratch == "" {
 		c.err = fmt.Errorf("%s needs a scratch directory for %s", c.harness.Name, name)
 	} else {
-		c.err = errors.Join(c.err, os.WriteFile(path, []byte(content), 0o600))
+		c.err = errors.Join(c.err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
 	}
 	return path
 }

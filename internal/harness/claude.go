@@ -65,7 +65,7 @@ func prepareClaude(c *Call) decoder {
 	}
 	c.arg(claudePermissions(c)...)
 	c.arg(req.ExtraArgs...)
-	return &claudeDecoder{transcript: c.transcript, costBefore: c.summary.Conversation.CostUSD}
+	return &claudeDecoder{transcript: c.transcript}
 }
 
 func claudePermissions(c *Call) []string {
@@ -86,7 +86,6 @@ func claudePermissions(c *Call) []string {
 
 type claudeDecoder struct {
 	*transcript
-	costBefore float64
 	// apiError is the CLI's code for the request that has just failed.
 	apiError string
 	// backgroundAgents will each wake the agent for another turn and another result.
@@ -215,9 +214,7 @@ func (d *claudeDecoder) count(line gjson.Result) {
 			usage.Get("cache_read_input_tokens").Int(), usage.Get("cache_creation_input_tokens").Int()})
 	}
 	if total.Exists() {
-		if d.summary.CostUSD = new(max(0, total.Num)); total.Num > d.costBefore {
-			*d.summary.CostUSD -= d.costBefore
-		}
+		d.setCostTotal(total.Num)
 	}
 }
 

@@ -61,7 +61,7 @@ func (r Registry) All() []*Harness {
 }
 
 func builtIn() []*Harness {
-	return []*Harness{claude(), codex()}
+	return []*Harness{claude(), codex(), cursor(), gemini(), opencode(), copilot(), pi()}
 }
 
 // Get finds a harness by name, installed or not.

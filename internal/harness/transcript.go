@@ -28,6 +28,7 @@ type transcript struct {
 	// active is set once the agent has begun, and answered while the CLI's last word is that the turn is over.
 	active, answered bool
 	retries          int
+	costBefore       float64
 	gaveUp           bool
 	toolNames        map[string]string
 	deltas           strings.Builder
@@ -42,7 +43,7 @@ func newTranscript(req Request, emit func(Event)) *transcript {
 	t := &transcript{emit: emit, toolNames: map[string]string{}}
 	t.over, t.end = context.WithCancel(context.Background())
 	if req.Earlier != nil && req.session() != "" {
-		t.summary.Conversation = *req.Earlier
+		t.summary.Conversation, t.costBefore = *req.Earlier, req.Earlier.CostUSD
 	}
 	return t
 }
@@ -174,6 +175,19 @@ func (t *transcript) addCost(usd float64) {
 		t.summary.CostUSD = new(0.0)
 	}
 	*t.summary.CostUSD += max(0, usd)
+}
+
+// setCostTotal takes the conversation's running total, and counts what is new in it.
+func (t *transcript) setCostTotal(usd float64) {
+	t.summary.CostUSD, t.summary.Conversation.CostUSD = new(max(0, usd)), usd
+	if usd > t.costBefore { // a total that has not grown was no running total
+		*t.summary.CostUSD -= t.costBefore
+	}
+}
+
+// stoppedShort fails a turn that the model did not finish, as at a token limit.
+func (t *transcript) stoppedShort(reason string) {
+	t.fail(Other, fmt.Sprintf("the model stopped before it had finished (%s); resume the session to go on", reason))
 }
 
 // fail records an error that the CLI itself reported. The model's text never goes here.

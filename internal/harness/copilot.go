@@ -1,0 +1,122 @@
+package harness
+
+import (
+	"cmp"
+	"os"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
+)
+
+func copilot() *Harness {
+	return &Harness{
+		Name: "copilot", Program: "copilot", TestedVersion: "1.0.102",
+		MeteredKeys:     []string{"COPILOT_PROVIDER_API_KEY"},
+		Can:             Capabilities{Efforts: Efforts},
+		permissionFlags: []string{"--allow-all", "--yolo", "--allow-all-tools", "--allow-tool", "--available-tools"},
+		noSession:       []string{"No session, task, or name matched"},
+		prepare:         prepareCopilot,
+	}
+}
+
+func prepareCopilot(c *Call) decoder {
+	req := c.req
+	d := &copilotDecoder{transcript: c.transcript, sessionID: req.Resume, usageFile: c.file("usage.json", "")}
+	c.arg("--output-format", "json", "--no-ask-user", "--usage-output-file", d.usageFile)
+	c.option("--model", req.Model.ID)
+	c.option("--reasoning-effort", noneForOff(req.Model.Effort))
+	c.option("--resume", req.Resume)
+	if req.Resume == "" { // it names its session only in its last line, which a stopped run never prints
+		d.sessionID = uuid.NewString()
+		c.arg("--session-id", d.sessionID)
+	}
+	for _, dir := range req.ReadDirs {
+		c.arg("--add-dir", dir)
+	}
+	c.unsetenv("COPILOT_ALLOW_ALL") // it overrides the flags, and trusts the folder
+	switch {
+	case c.ownPermissions():
+	case req.Access == Full:
+		c.arg("--allow-all")
+	case req.Access == Write:
+		c.arg("--allow-tool=write", "--allow-tool=shell")
+	case req.Access == Read:
+		c.arg("--available-tools=view,grep,glob,rg", "--deny-tool=write", "--deny-tool=shell")
+	default:
+		c.arg("--available-tools=none", "--deny-tool=write", "--deny-tool=shell")
+	}
+	if req.Sealed || req.Access == NoTools {
+		c.arg("--no-custom-instructions", "--disable-builtin-mcps")
+		for _, setting := range []string{"REPO_HOOKS", "WORKSPACE_MCP", "EXTENSIONS"} {
+			c.setenv("GITHUB_COPILOT_PROMPT_MODE_"+setting, "false")
+		}
+	}
+	c.arg(req.ExtraArgs...)
+	return d
+}
+
+type copilotDecoder struct {
+	*transcript
+	sessionID, usageFile string
+	// failedStatus is the HTTP status of the last request that failed.
+	failedStatus int64
+}
+
+func (d *copilotDecoder) decode(line gjson.Result) {
+	switch kind, data := line.Get("type").Str, line.Get("data"); kind {
+	case "user.message", "assistant.turn_start":
+		d.working()
+		d.session(d.sessionID, "")
+	case "assistant.message":
+		if data.Get("parentToolCallId").Str == "" {
+			d.session("", data.Get("model").Str)
+			d.say(data.Get("content").Str)
+		}
+	case "assistant.reasoning":
+		d.think(data.Get("content").Str)
+	case "tool.execution_start":
+		d.callTool(data.Get("toolCallId").Str, data.Get("toolName").Str, data.Get("arguments").Raw)
+	case "tool.execution_complete":
+		d.toolResult(data.Get("toolCallId").Str, data.Get("success").Bool() && data.Get("shellExecution.exitCode").Int() == 0,
+			cmp.Or(data.Get("result.content").Str, data.Get("error.message").Str))
+	case "model.call_failure":
+		d.failedStatus = data.Get("statusCode").Int()
+	case "assistant.turn_retry":
+		reason := data.Get("reason").Str
+		d.retrying(kindOfError(d.failedStatus, reason), reason)
+	case "session.error":
+		message := data.Get("message").Str
+		errorKind := kindOfError(data.Get("statusCode").Int(), data.Get("errorType").Str+": "+message)
+		if strings.HasPrefix(message, "No response was returned") {
+			errorKind = Empty
+		}
+		d.fail(errorKind, message)
+	case "abort": // the result that follows claims exit code 0
+		d.fail(Stopped, "copilot was interrupted")
+	case "result":
+		d.session(line.Get("sessionId").Str, "")
+		if line.Get("exitCode").Int() != 0 && d.summary.ErrorKind == "" {
+			d.fail(Other, "")
+		}
+		d.done()
+	default:
+		if !line.Get("ephemeral").Bool() {
+			d.other(kind, line)
+		}
+	}
+}
+
+// finish reads the token counts, which are not in the stream and run on over resumes.
+func (d *copilotDecoder) finish(int) {
+	text, _ := os.ReadFile(d.usageFile) // empty after a kill
+	var total Usage
+	for _, model := range gjson.GetBytes(text, "modelMetrics").Map() {
+		usage := camelCaseUsage(model.Get("usage"))
+		usage.InputTokens = max(0, usage.InputTokens-usage.CacheReadTokens-usage.CacheWriteTokens)
+		total = total.plus(usage)
+	}
+	if total.Total() > 0 {
+		d.addUsageTotal(total)
+	}
+}

@@ -1,0 +1,148 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// opencodeReader is the agent that convene defines for access without writing. The built-in plan agent has a shell.
+const opencodeReader = "convene-reader"
+
+func opencode() *Harness {
+	return &Harness{
+		Name: "opencode", Program: "opencode", TestedVersion: "1.19.5",
+		Can:             Capabilities{Fork: true, Efforts: Efforts},
+		permissionFlags: []string{"--auto", "--agent"},
+		noSession:       []string{"Session not found"},
+		check: func(req Request) error {
+			if id := req.Model.ID; id != "" && !strings.Contains(id, "/") {
+				return fmt.Errorf("opencode needs a provider before the model; write opencode/PROVIDER/%s", id)
+			}
+			return nil
+		},
+		prepare:    prepareOpenCode,
+		listModels: &modelListing{[]string{"models"}, parseOpenCodeModels},
+	}
+}
+
+func prepareOpenCode(c *Call) decoder {
+	req := c.req
+	c.arg("run", "--format", "json")
+	c.option("--dir", req.Dir)
+	c.option("-m", req.Model.ID)
+	c.option("--variant", noneForOff(req.Model.Effort))
+	c.option("--session", req.session())
+	if req.Fork != "" {
+		c.arg("--fork")
+	} else if req.Resume == "" {
+		c.arg("--title", "convene") // or it pays a model to think of one
+	}
+	if !req.Access.Writes() {
+		c.arg("--agent", opencodeReader)
+	} else if req.Access == Full && !c.ownPermissions() {
+		c.arg("--auto")
+	}
+	configureOpenCode(c)
+	c.arg(req.ExtraArgs...)
+	return &opencodeDecoder{transcript: c.transcript}
+}
+
+func configureOpenCode(c *Call) {
+	const variable = "OPENCODE_CONFIG_CONTENT"
+	config := settings{c, variable, c.getenv(variable)}
+	config.set("experimental.continue_loop_on_deny", "true") // or one refused tool ends the turn
+	if access := c.req.Access; !access.Writes() {
+		rules := `"*":"deny","bash":"deny","edit":"deny"` // the last rule that matches wins
+		if access == Read {
+			outside := map[string]string{}
+			for _, dir := range c.req.ReadDirs {
+				outside[filepath.Join(dir, "*")] = "allow"
+			}
+			rules += `,"read":"allow","grep":"allow","glob":"allow","list":"allow","external_directory":` + string(toJSON(outside))
+		}
+		// An agent's own rules outrank both the variable and a project's rules for other agents.
+		config.set("agent."+opencodeReader, `{"mode":"primary","permission":{`+rules+`}}`)
+		config.set("default_agent", `"`+opencodeReader+`"`)
+		c.setenv("OPENCODE_PERMISSION", "{"+rules+"}")
+	}
+	c.setenv(variable, config.text)
+	if c.req.Sealed || c.req.Access == NoTools {
+		c.setenv("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
+		c.setenv("OPENCODE_DISABLE_EXTERNAL_SKILLS", "1")
+		c.setenv("OPENCODE_DISABLE_CLAUDE_CODE", "1")
+	}
+}
+
+type opencodeDecoder struct {
+	*transcript
+	// lastReason is why the latest step ended, and empty during one.
+	lastReason string
+}
+
+func (d *opencodeDecoder) decode(line gjson.Result) {
+	d.session(line.Get("sessionID").Str, "")
+	switch kind, part := line.Get("type").Str, line.Get("part"); kind {
+	case "step_start":
+		d.lastReason = ""
+		d.working()
+	case "text":
+		d.say(part.Get("text").Str)
+	case "reasoning":
+		d.think(part.Get("text").Str)
+	case "tool_use":
+		id, state := part.Get("callID").Str, part.Get("state")
+		d.callTool(id, part.Get("tool").Str, state.Get("input").Raw)
+		d.toolResult(id, state.Get("status").Str == "completed" && state.Get("metadata.exit").Int() == 0,
+			cmp.Or(state.Get("output").Str, state.Get("error").Str))
+	case "step_finish":
+		d.stepFinished(part)
+	case "error":
+		name, data := line.Get("error.name").Str, line.Get("error.data")
+		message := cmp.Or(data.Get("message").Str, name)
+		errorKind := kindOfError(data.Get("statusCode").Int(), name+": "+message)
+		if name == "ProviderAuthError" {
+			errorKind = Auth
+		}
+		d.fail(errorKind, message)
+	default:
+		d.other(kind, line)
+	}
+}
+
+func (d *opencodeDecoder) stepFinished(part gjson.Result) {
+	if tokens := part.Get("tokens"); tokens.IsObject() {
+		d.addUsage(Usage{tokens.Get("input").Int(), tokens.Get("output").Int() + tokens.Get("reasoning").Int(),
+			tokens.Get("cache.read").Int(), tokens.Get("cache.write").Int()})
+	}
+	if cost := part.Get("cost"); cost.Exists() {
+		d.addCost(cost.Num)
+	}
+	if d.lastReason = part.Get("reason").Str; d.lastReason == "stop" {
+		d.recovered()
+		d.done()
+	}
+}
+
+func (d *opencodeDecoder) finish(exitCode int) {
+	switch {
+	case exitCode != 0 || d.summary.ErrorKind != "" || d.lastReason == "" || d.lastReason == "stop":
+	case d.lastReason == "tool-calls":
+		d.fail(Other, "opencode ended the turn when a tool was refused; allow it in opencode's settings, or use --access full")
+	default:
+		d.stoppedShort(d.lastReason)
+	}
+}
+
+func parseOpenCodeModels(output string) []ListedModel {
+	var models []ListedModel
+	for line := range strings.Lines(output) {
+		if words := strings.Fields(line); len(words) == 1 && strings.Contains(words[0], "/") {
+			models = append(models, ListedModel{ID: words[0]})
+		}
+	}
+	return models
+}

@@ -1,0 +1,96 @@
+package testkit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/convene-dev/convene/internal/testkit/endpoint"
+)
+
+// pinnedCLIs installs the pinned agent CLIs if need be, and returns the directory of their programs.
+var pinnedCLIs = sync.OnceValues(func() (string, error) {
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the module: %w", err)
+	}
+	install := exec.Command("sh", filepath.Join(strings.TrimSpace(string(root)), "test", "real", "install-clis"))
+	install.Stderr = os.Stderr
+	dir, err := install.Output()
+	if err != nil {
+		return "", fmt.Errorf("test/real/install-clis: %w", err)
+	}
+	return filepath.Join(strings.TrimSpace(string(dir)), "node_modules", ".bin"), nil
+})
+
+// UseReal puts the pinned copies of the named CLIs on the world's PATH, in place of any stand-in, and points
+// them at a new scripted endpoint with a dummy key. Claude Code and Codex take any of their own model ids.
+// The others have scripted-model and other-model, under the provider "scripted" in OpenCode and pi.
+func (w *World) UseReal(t testing.TB, names ...string) *endpoint.Server {
+	t.Helper()
+	programs, err := pinnedCLIs()
+	node, nodeErr := exec.Command("node", "-p", "process.execPath").Output()
+	if err := errors.Join(err, nodeErr); err != nil {
+		t.Fatal(err)
+	}
+	link := func(target, name string) {
+		_ = os.Remove(w.Path("bin", name))
+		if err := os.Symlink(target, w.Path("bin", name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	link(strings.TrimSpace(string(node)), "node")
+	server := endpoint.New(t)
+	for _, name := range names {
+		setup, known := loopbackSetups[name]
+		if !known {
+			t.Fatalf("there is no pinned CLI named %q", name)
+		}
+		link(filepath.Join(programs, name), name)
+		for _, variable := range setup.env {
+			w.Env = append(w.Env, strings.ReplaceAll(variable, "$URL", server.URL))
+		}
+		if setup.file != "" {
+			w.Write(t, filepath.Join("home", setup.file), strings.ReplaceAll(setup.content, "$URL", server.URL))
+		}
+	}
+	return server
+}
+
+// loopbackSetups keeps each CLI away from its vendor: no login, no updates and no telemetry.
+var loopbackSetups = map[string]struct {
+	env           []string
+	file, content string
+}{
+	"claude": {env: []string{"ANTHROPIC_BASE_URL=$URL", "ANTHROPIC_API_KEY=dummy",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1"}},
+	"codex": {env: []string{"SCRIPTED_API_KEY=dummy"}, file: ".codex/config.toml", content: `model_provider = "scripted"
+check_for_update_on_startup = false
+[model_providers.scripted]
+name = "scripted"
+base_url = "$URL/v1"
+wire_api = "responses"
+env_key = "SCRIPTED_API_KEY"
+[analytics]
+enabled = false
+`},
+	"gemini": {env: []string{"GEMINI_API_KEY=dummy", "GOOGLE_GEMINI_BASE_URL=$URL"}, file: ".gemini/settings.json", content: `{
+"security": {"auth": {"selectedType": "gemini-api-key"}}, "general": {"enableAutoUpdate": false},
+"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}}`},
+	"opencode": {env: []string{"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1",
+		"OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true", `OPENCODE_CONFIG_CONTENT={
+"autoupdate": false, "share": "disabled", "model": "scripted/scripted-model", "enabled_providers": ["scripted"],
+"provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "$URL/v1", "apiKey": "dummy"},
+"models": {"other-model": {}, "scripted-model": {"reasoning": true, "cost": {"input": 1, "output": 2},
+"variants": {"high": {"reasoningEffort": "high"}}}}}}}`}},
+	"copilot": {env: []string{"COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false", "COPILOT_MODEL=scripted-model",
+		"COPILOT_PROVIDER_BASE_URL=$URL/v1", "COPILOT_PROVIDER_API_KEY=dummy"}},
+	"pi": {env: []string{"PI_OFFLINE=1", "PI_TELEMETRY=0"}, file: ".pi/agent/models.json", content: `{"providers": {"scripted": {
+"baseUrl": "$URL/v1", "api": "openai-completions", "apiKey": "dummy", "models": [
+{"id": "scripted-model", "reasoning": true, "cost": {"input": 1, "output": 2, "cacheRead": 0, "cacheWrite": 0}}, {"id": "other-model"}]}}}`},
+}
