@@ -65,7 +65,7 @@ func prepareCodex(c *Call) decoder {
 		c.instructions = ""
 	}
 	if len(req.Schema) > 0 {
-		c.arg("--output-schema", c.file("schema.json", string(req.Schema)))
+		c.arg("--output-schema", c.file("schema.json", strictSchema(gjson.ParseBytes(req.Schema))))
 	}
 	c.arg(req.ExtraArgs...)
 	c.option("resume", req.Resume)

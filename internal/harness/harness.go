@@ -38,8 +38,10 @@ type Harness struct {
 type Capabilities struct {
 	Fork bool
 	// Schema is structured output. Without it, a schema is asked for in the prompt.
-	Schema  bool
-	Efforts []Effort
+	Schema bool
+	// ReportsCost is set when the CLI states dollars itself.
+	ReportsCost bool
+	Efforts     []Effort
 }
 
 // Registry is the built-in harnesses and the user's ACP agents.

@@ -15,7 +15,7 @@ const opencodeReader = "convene-reader"
 func opencode() *Harness {
 	return &Harness{
 		Name: "opencode", Program: "opencode", TestedVersion: "1.19.5",
-		Can:             Capabilities{Fork: true, Efforts: Efforts},
+		Can:             Capabilities{Fork: true, ReportsCost: true, Efforts: Efforts},
 		permissionFlags: []string{"--auto", "--agent"},
 		noSession:       []string{"Session not found"},
 		check: func(req Request) error {

@@ -13,7 +13,7 @@ var piEfforts = []Effort{"off", "minimal", "low", "medium", "high", "xhigh"}
 func pi() *Harness {
 	return &Harness{
 		Name: "pi", Program: "pi", TestedVersion: "0.73.1",
-		Can:             Capabilities{Fork: true, Efforts: piEfforts},
+		Can:             Capabilities{Fork: true, ReportsCost: true, Efforts: piEfforts},
 		permissionFlags: []string{"--tools", "-t"},
 		noSession:       []string{"No session found", "Session found in different project"},
 		prepare:         preparePi,

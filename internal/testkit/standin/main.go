@@ -1,4 +1,5 @@
-// Command standin plays an agent CLI in tests. It speaks the stream of whichever CLI it is named after.
+// Command standin plays an agent CLI in tests. It speaks the stream of whichever CLI it is named after:
+// claude, codex, cursor-agent, gemini, opencode, copilot or pi.
 //
 // Call number N of a role (CONVENE_ROLE, or "agent") is recorded in $STANDIN/calls as ROLE.N.prompt, ROLE.N.args
 // (the program's name, then an argument a line) and ROLE.N.dir. It then plays the first of these in $STANDIN, where NAME is
@@ -46,8 +47,9 @@ func main() {
 		return
 	}
 	c.model = cmp.Or(valueAfter("--model"), valueAfter("-m"), "standin-model")
-	c.resume = cmp.Or(valueAfter("--resume"), valueAfter("resume"), valueAfter("fork"))
-	if c.session = c.resume; c.resume == "" || slices.Contains(os.Args, "--fork-session") || slices.Contains(os.Args, "fork") {
+	c.resume = cmp.Or(valueAfter("--resume"), valueAfter("--session"), valueAfter("--fork"), valueAfter("resume"), valueAfter("fork"))
+	forks := slices.ContainsFunc(os.Args, func(arg string) bool { return arg == "fork" || strings.HasPrefix(arg, "--fork") })
+	if c.session = c.resume; c.resume == "" || forks {
 		c.session = cmp.Or(valueAfter("--session-id"), newUUID())
 	}
 	var err error
