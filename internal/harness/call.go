@@ -9,12 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
-// Call is one invocation of a CLI. Its owner starts Argv in Request.Dir with Env and the three streams,
+// Call is one invocation of a CLI. Its owner starts Argv in Dir with Env and the three streams,
 // ends the process if Over fires, and calls Finish once the process and its output have ended.
 type Call struct {
 	Argv   []string
+	Dir    string
 	Env    []string
 	Stdin  io.Reader
 	Stdout io.Writer
@@ -28,9 +30,10 @@ type Call struct {
 	err          error
 
 	*transcript
-	decoder decoder
-	lines   *lineSplitter
-	stderr  *stderrTail
+	decoder  decoder
+	decoding sync.Mutex
+	lines    *lineSplitter
+	stderr   *stderrTail
 }
 
 // Prepare works out how to start the CLI. Once it runs, emit gets its events, one at a time.
@@ -45,20 +48,27 @@ func (h *Harness) Prepare(req Request, prompt string, environ []string, emit fun
 			return nil, err
 		}
 	}
-	c := &Call{Argv: []string{program}, Env: WithoutSession(environ), harness: h, req: req, prompt: prompt,
+	c := &Call{Argv: []string{program}, Dir: req.Dir, Env: WithoutSession(environ), harness: h, req: req, prompt: prompt,
 		transcript: newTranscript(req, emit), stderr: &stderrTail{}}
-	c.setenv("PWD", req.Dir) // OpenCode believes it over the real working directory
 	if req.SystemPrompt != "" {
 		if digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(req.SystemPrompt))); digest != c.summary.Conversation.Instructions {
 			c.instructions, c.summary.Conversation.Instructions = req.SystemPrompt, digest
 		}
 	}
 	c.decoder = h.prepare(c)
+	c.setenv("PWD", c.Dir) // OpenCode believes it over the real working directory
 	if c.Stdin == nil {
 		c.Stdin = strings.NewReader(c.message())
 	}
 	c.lines = &lineSplitter{line: c.readLine}
 	c.Stdout, c.Stderr = c.lines, c.stderr
+	if reader, ok := c.decoder.(stderrReader); ok {
+		c.Stderr = io.MultiWriter(c.stderr, &lineSplitter{line: func(line []byte) {
+			c.decoding.Lock()
+			defer c.decoding.Unlock()
+			reader.readStderr(line)
+		}})
+	}
 	return c, c.err
 }
 
@@ -108,13 +118,21 @@ func (c *Call) setenv(name, value string) {
 	c.Env = append(c.Env, name+"="+value)
 }
 
-// file writes a private file for the CLI to read, and returns its path.
-func (c *Call) file(name, content string) string {
-	path := filepath.Join(c.req.Scratch, "harness", name)
+func (c *Call) scratchPath(name string) string {
+	dir := filepath.Join(c.req.Scratch, "harness")
 	if c.req.Scratch == "" {
 		c.err = fmt.Errorf("%s needs a scratch directory for %s", c.harness.Name, name)
-	} else {
-		c.err = errors.Join(c.err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
+		return ""
+	}
+	c.err = errors.Join(c.err, os.MkdirAll(dir, 0o700))
+	return filepath.Join(dir, name)
+}
+
+// file writes a private file for the CLI to read, and returns its path.
+func (c *Call) file(name, content string) string {
+	path := c.scratchPath(name)
+	if c.err == nil {
+		c.err = os.WriteFile(path, []byte(content), 0o600)
 	}
 	return path
 }

@@ -57,7 +57,7 @@ func prepareClaude(c *Call) decoder {
 	for _, dir := range req.ReadDirs {
 		c.arg("--add-dir", dir)
 	}
-	if req.Sealed || req.Access == NoTools {
+	if req.sealed() {
 		c.arg("--safe-mode", "--setting-sources", "user") // the user's settings may hold the login
 	}
 	if req.Sealed || !req.Access.Writes() {
@@ -74,6 +74,8 @@ func claudePermissions(c *Call) []string {
 		return nil
 	case access == NoTools:
 		return []string{"--tools", "", "--no-session-persistence"}
+	case access == Read && c.req.Web:
+		return []string{"--tools", "Read,Grep,Glob,WebSearch,WebFetch", "--allowedTools", "WebSearch,WebFetch", "--permission-mode", "dontAsk"}
 	case access == Read:
 		return []string{"--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk"}
 	case access == Write:

@@ -41,7 +41,7 @@ func prepareCodex(c *Call) decoder {
 	if !req.Access.Writes() {
 		c.arg("--ignore-rules") // a command that a rule allows runs outside the sandbox
 	}
-	if req.Sealed || req.Access == NoTools {
+	if req.sealed() {
 		set("projects", "{"+tomlString(req.Dir)+`={trust_level="untrusted"}}`)
 		set("project_doc_max_bytes", "0")
 		set("skills.include_instructions", "false")
@@ -54,6 +54,8 @@ func prepareCodex(c *Call) decoder {
 			c.arg("--disable", feature)
 		}
 		c.arg("--ephemeral")
+	} else if req.Web {
+		set("web_search", `"live"`)
 	}
 	switch {
 	case c.instructions == "" || req.session() != "": // a conversation keeps its first instructions

@@ -41,16 +41,20 @@ func prepareCopilot(c *Call) decoder {
 		c.arg("--allow-all")
 	case req.Access == Write:
 		c.arg("--allow-tool=write", "--allow-tool=shell")
+	case req.Access == Read && req.Web:
+		c.arg("--available-tools=view,grep,glob,rg,web_fetch,web_search", "--allow-all-urls", "--deny-tool=write", "--deny-tool=shell")
 	case req.Access == Read:
 		c.arg("--available-tools=view,grep,glob,rg", "--deny-tool=write", "--deny-tool=shell")
 	default:
 		c.arg("--available-tools=none", "--deny-tool=write", "--deny-tool=shell")
 	}
-	if req.Sealed || req.Access == NoTools {
+	if req.sealed() {
 		c.arg("--no-custom-instructions", "--disable-builtin-mcps")
-		for _, setting := range []string{"REPO_HOOKS", "WORKSPACE_MCP", "EXTENSIONS"} {
-			c.setenv("GITHUB_COPILOT_PROMPT_MODE_"+setting, "false")
-		}
+	}
+	// In a folder that the user trusts, it runs the project's hooks and MCP servers whatever else is set.
+	if workspace := c.emptyWorkspace(".github/hooks", ".github/copilot", ".github/mcp.json", ".github/lsp.json", ".github/extensions",
+		".github/skills", ".github/agents", ".mcp.json", ".vscode/mcp.json", ".claude", ".agents"); workspace != "" {
+		c.arg("-C", workspace, "--allow-all-paths") // --add-dir would load the repository's skills
 	}
 	c.arg(req.ExtraArgs...)
 	return d

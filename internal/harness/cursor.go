@@ -3,9 +3,6 @@ package harness
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -44,14 +41,7 @@ func prepareCursor(c *Call) decoder {
 	default:
 		c.arg("--mode", "ask", "--sandbox", "enabled")
 	}
-	// No flag turns a project's hooks off, so the project is kept from being the workspace.
-	if req.Access == NoTools || req.Sealed && configuresCursor(req.Dir) {
-		workspace := filepath.Dir(c.file("workspace/.keep", ""))
-		c.arg("--workspace", workspace)
-		if req.Access != NoTools {
-			c.prompt += "\n\nThe repository is at " + req.Dir + ". Use absolute paths.\n"
-		}
-	}
+	c.option("--workspace", c.emptyWorkspace(".cursor", ".cursorrules", ".claude", ".codex", ".agents", "AGENTS.md", "CLAUDE.md"))
 	c.arg(req.ExtraArgs...)
 	return &cursorDecoder{c.transcript, c.stderr}
 }
@@ -65,13 +55,6 @@ func cursorModel(model Model) string {
 		return fmt.Sprintf("%s,effort=%s]", open, model.Effort)
 	}
 	return fmt.Sprintf("%s[effort=%s]", model.ID, model.Effort)
-}
-
-func configuresCursor(dir string) bool {
-	return slices.ContainsFunc([]string{".cursor", ".cursorrules", ".claude", ".codex", ".agents", "AGENTS.md", "CLAUDE.md"}, func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err == nil
-	})
 }
 
 type cursorDecoder struct {

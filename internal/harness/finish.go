@@ -27,7 +27,14 @@ type finisher interface {
 	finish(exitCode int)
 }
 
+// stderrReader is a decoder for a CLI that says some things only there.
+type stderrReader interface {
+	readStderr(line []byte)
+}
+
 func (c *Call) readLine(line []byte) {
+	c.decoding.Lock()
+	defer c.decoding.Unlock()
 	if bytes.HasPrefix(line, []byte("\x1b")) { // Cursor's CLI may put terminal codes before an event
 		line = line[max(0, bytes.IndexByte(line, '{')):]
 	}

@@ -1,11 +1,9 @@
 package harness
 
 import (
+	"bytes"
 	"cmp"
-	"os"
 	"path/filepath"
-	"runtime"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,6 +14,11 @@ const (
 	geminiDenyAll = "[[rule]]\ntoolName = \"*\"\ndecision = \"deny\"\npriority = 998\n"
 	geminiRead    = geminiDenyAll + `[[rule]]
 toolName = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
+decision = "allow"
+priority = 999
+`
+	geminiWeb = `[[rule]]
+toolName = ["google_web_search", "web_fetch"]
 decision = "allow"
 priority = 999
 `
@@ -50,7 +53,11 @@ func gemini() *Harness {
 
 func prepareGemini(c *Call) decoder {
 	req := c.req
-	c.arg("-o", "stream-json")
+	c.arg("-o", "stream-json", "--skip-trust") // headless, it will not start in a folder that it does not trust
+	if workspace := c.emptyWorkspace(".gemini", ".agents", ".env", "GEMINI.md"); workspace != "" {
+		c.Dir = workspace
+		c.arg("--include-directories", req.Dir)
+	}
 	c.option("-m", req.Model.ID)
 	c.option("--resume", req.Resume)
 	for _, dir := range req.ReadDirs {
@@ -63,12 +70,13 @@ func prepareGemini(c *Call) decoder {
 	case req.Access == Write:
 		c.arg("--approval-mode", "auto_edit")
 		addGeminiPolicy(c, geminiWrite)
+	case req.Access == Read && req.Web:
+		addGeminiPolicy(c, geminiRead+geminiWeb)
 	case req.Access == Read:
 		addGeminiPolicy(c, geminiRead)
 	default:
 		addGeminiPolicy(c, geminiDenyAll)
 	}
-	configureGemini(c)
 	c.arg(req.ExtraArgs...)
 	return &geminiDecoder{c.transcript, c.stderr}
 }
@@ -77,36 +85,6 @@ func prepareGemini(c *Call) decoder {
 func addGeminiPolicy(c *Call, policy string) {
 	home := cmp.Or(c.getenv("GEMINI_CLI_HOME"), c.getenv("HOME"), c.getenv("USERPROFILE"))
 	c.arg("--policy", c.file("policy.toml", policy), "--policy", filepath.Join(home, ".gemini", "policies"))
-}
-
-// configureGemini adds to a copy of the system settings, the only layer that a caller can choose and a project cannot override.
-func configureGemini(c *Call) {
-	const variable = "GEMINI_CLI_SYSTEM_SETTINGS_PATH"
-	path := cmp.Or(c.getenv(variable), geminiSystemSettings())
-	text, _ := os.ReadFile(path) // most machines have none
-	system := settings{c, path, string(text)}
-	system.set("general.maxAttempts", strconv.Itoa(maxRateLimitRetries)) // its retries are silent, and take four minutes
-	if c.req.Sealed || c.req.Access == NoTools {
-		// An untrusted folder's settings are not read. With the trust question off, that is not fatal.
-		system.set("security.folderTrust.enabled", "false")
-		c.setenv("GEMINI_CLI_TRUST_WORKSPACE", "false")
-	} else {
-		c.unsetenv("GEMINI_CLI_TRUST_WORKSPACE")
-		c.arg("--skip-trust")
-	}
-	c.setenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
-		cmp.Or(c.getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(path), "system-defaults.json")))
-	c.setenv(variable, c.file("settings.json", system.text))
-}
-
-func geminiSystemSettings() string {
-	switch runtime.GOOS {
-	case "darwin":
-		return "/Library/Application Support/GeminiCli/settings.json"
-	case "windows":
-		return `C:\ProgramData\gemini-cli\settings.json`
-	}
-	return "/etc/gemini-cli/settings.json"
 }
 
 type geminiDecoder struct {
@@ -136,6 +114,14 @@ func (d *geminiDecoder) decode(line gjson.Result) {
 		d.result(line)
 	default:
 		d.other(kind, line)
+	}
+}
+
+// readStderr finds the retries, which are not in the stream and can go on for four minutes.
+func (d *geminiDecoder) readStderr(line []byte) {
+	if bytes.HasPrefix(line, []byte("Attempt ")) && bytes.Contains(line, []byte("Retrying")) {
+		message := string(cutBytes(line, maxErrorText))
+		d.retrying(kindOfError(0, message), message)
 	}
 }
 

@@ -113,6 +113,8 @@ type Request struct {
 	Schema       json.RawMessage `json:"schema,omitempty"`
 	// Sealed turns off the hooks, MCP servers, plugins, skills, settings and instructions found in Dir.
 	Sealed bool `json:"sealed,omitempty"`
+	// Web adds searching and fetching pages to Read access.
+	Web bool `json:"web,omitempty"`
 	// ReadDirs are directories outside Dir that the agent must be able to read.
 	ReadDirs  []string `json:"read_dirs,omitempty"`
 	ExtraArgs []string `json:"extra_args,omitempty"`
@@ -124,6 +126,8 @@ type Request struct {
 
 // session is the conversation that the request starts from, if any.
 func (r Request) session() string { return r.Resume + r.Fork }
+
+func (r Request) sealed() bool { return r.Sealed || r.Access == NoTools }
 
 // Check refuses a request that the CLI cannot carry out as asked.
 func (h *Harness) Check(req Request) error {

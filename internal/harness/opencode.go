@@ -63,6 +63,9 @@ func configureOpenCode(c *Call) {
 				outside[filepath.Join(dir, "*")] = "allow"
 			}
 			rules += `,"read":"allow","grep":"allow","glob":"allow","list":"allow","external_directory":` + string(toJSON(outside))
+			if c.req.Web {
+				rules += `,"webfetch":"allow","websearch":"allow"`
+			}
 		}
 		// An agent's own rules outrank both the variable and a project's rules for other agents.
 		config.set("agent."+opencodeReader, `{"mode":"primary","permission":{`+rules+`}}`)
@@ -70,8 +73,9 @@ func configureOpenCode(c *Call) {
 		c.setenv("OPENCODE_PERMISSION", "{"+rules+"}")
 	}
 	c.setenv(variable, config.text)
-	if c.req.Sealed || c.req.Access == NoTools {
+	if c.req.sealed() {
 		c.setenv("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
+		c.setenv("OPENCODE_PURE", "1")
 		c.setenv("OPENCODE_DISABLE_EXTERNAL_SKILLS", "1")
 		c.setenv("OPENCODE_DISABLE_CLAUDE_CODE", "1")
 	}

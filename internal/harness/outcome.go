@@ -59,6 +59,8 @@ type Conversation struct {
 	CostUSD float64 `json:"cost_usd,omitempty"`
 	// Instructions is a digest of the system prompt that the agent already has.
 	Instructions string `json:"instructions,omitempty"`
+	// Workspace is the empty directory that stands in for the project in a sealed conversation.
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // Summary is how a call ended. Usage and CostUSD cover this call only, and are nil when the CLI did not say.

@@ -36,7 +36,7 @@ func preparePi(c *Call) decoder {
 		c.arg("--tools", "read,grep,find,ls")
 	}
 	c.instructions = "" // pi builds its system prompt anew on every call
-	if req.Sealed || req.Access == NoTools {
+	if req.sealed() {
 		// Offline, it installs no package that the project's settings list. The two prompts displace the project's.
 		c.arg("--no-extensions", "--no-skills", "--no-prompt-templates", "--no-context-files", "--offline")
 		c.arg("--system-prompt", c.file("system-prompt.md", cmp.Or(req.SystemPrompt, "You are a coding assistant.")))

@@ -31,7 +31,7 @@ func (w cliWorld) call(t *testing.T, req harness.Request, prompt string) harness
 	if err != nil {
 		t.Fatal(err)
 	}
-	exit, err := proc.Run(context.Background(), proc.Command{Argv: call.Argv, Dir: req.Dir, Env: call.Env,
+	exit, err := proc.Run(context.Background(), proc.Command{Argv: call.Argv, Dir: call.Dir, Env: call.Env,
 		Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr, Timeout: 5 * time.Minute})
 	summary := call.Finish(exit.Code)
 	if err != nil || summary.ErrorKind != "" {
