@@ -27,7 +27,8 @@ const classifiedBytes = 400
 
 // Words that signal a kind, each between spaces.
 const (
-	askingWords   = " where what which who when how find list locate search grep count show look lookup summarize summarise extract "
+	questionWords = " where what which who find locate grep "
+	searchWords   = " how when list search count show look lookup summarize summarise extract "
 	changingWords = " add build change create delete edit implement make migrate port remove replace rewrite update write fix repair refactor rename design why debug should "
 	tasteWords    = " ux ui naming wording microcopy copywriting tagline ergonomic ergonomics aesthetic typography styling restyle redesign polish "
 	surfaceWords  = " api apis interface cli sdk page screen layout "
@@ -54,8 +55,10 @@ func Classify(role, brief string) Kind {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(signals, " "+word+" ") })
 	}
 	first := words[:min(len(words), 1)]
+	// To an implementer, "list the users" asks for a feature.
+	asks := has(first, questionWords) || has(first, searchWords) && (role != "implement" || strings.Contains(brief, "?"))
 	switch {
-	case role != "architect" && len(brief) <= classifiedBytes && has(first, askingWords) && !has(words, changingWords):
+	case asks && role != "architect" && len(brief) <= classifiedBytes && !has(words, changingWords):
 		return LookUp
 	case has(words, tasteWords), has(words, " design name names ") && has(words, surfaceWords), has(words, " copy ") && has(words, " onboarding marketing landing "):
 		return Taste
