@@ -53,7 +53,7 @@ func (text lines) spliceMapping(mapping *ast.MappingNode, path []string, old, wa
 	at := slices.IndexFunc(mapping.Values, func(entry *ast.MappingValueNode) bool { return entry.Key.GetToken().Value == key })
 	if at < 0 {
 		_, end, indent := text.span(mapping.Values[len(mapping.Values)-1])
-		if indent == 0 {
+		if indent == 0 && !slices.Contains(text[end:], "...") {
 			end = len(text)
 		}
 		return slices.Insert(text, end, renderEntry(indent, key, want[key])...)

@@ -15,8 +15,7 @@ import (
 // errNotInstalled marks a model whose harness is known but absent, which settings shared between machines may name.
 var errNotInstalled = errors.New("is not installed")
 
-// ErrUnsupportedEffort marks an effort that the harness or the model does not have.
-var ErrUnsupportedEffort = errors.New("unsupported effort")
+var errNoMatch = errors.New("matches no model of an installed harness")
 
 // pattern is a model, a fragment of a name or a glob, with an optional effort.
 type pattern struct {
@@ -113,7 +112,7 @@ func (r *Router) checkSuffix(p pattern) error {
 
 func unknownEffort(model, effort string) error {
 	efforts := texts(harness.Efforts)
-	return fmt.Errorf("%s: %w %q%s; the efforts are %s", model, ErrUnsupportedEffort, effort, suggest.DidYouMean(effort, efforts), strings.Join(efforts, ", "))
+	return fmt.Errorf("%s: unsupported effort %q%s; the efforts are %s", model, effort, suggest.DidYouMean(effort, efforts), strings.Join(efforts, ", "))
 }
 
 func (r *Router) noMatch(p pattern, entries []catalog.Entry) error {
@@ -132,7 +131,7 @@ func (r *Router) noMatch(p pattern, entries []catalog.Entry) error {
 	for _, entry := range entries {
 		known = append(known, entry.Model.Name(), entry.Model.ID)
 	}
-	return fmt.Errorf("%q matches no model of an installed harness%s; see `convene models`", p.text, suggest.DidYouMean(p.name, known))
+	return fmt.Errorf("%q %w%s; see `convene models`", p.text, errNoMatch, suggest.DidYouMean(p.name, known))
 }
 
 // CheckEffort refuses an effort that the model's harness cannot pass on, or that the model is known to lack.
@@ -152,9 +151,9 @@ func (r *Router) CheckEffort(_ context.Context, model harness.Model) error {
 	case slices.Contains(supported, model.Effort):
 		return nil
 	case len(supported) == 0:
-		return fmt.Errorf("%s: %w %q: %s takes no effort; leave it out", model.Name(), ErrUnsupportedEffort, model.Effort, h.Name)
+		return fmt.Errorf("%s: unsupported effort %q: %s takes no effort; leave it out", model.Name(), model.Effort, h.Name)
 	}
-	return fmt.Errorf("%s: %w %q; use one of %s", model.Name(), ErrUnsupportedEffort, model.Effort, strings.Join(texts(supported), ", "))
+	return fmt.Errorf("%s: unsupported effort %q; use one of %s", model.Name(), model.Effort, strings.Join(texts(supported), ", "))
 }
 
 func texts[T any](values []T) []string {

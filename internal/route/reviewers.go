@@ -9,7 +9,7 @@ import (
 )
 
 // A reviewer is a match for an implementer if it is thought to solve this share of what the implementer does.
-const matchForImplementer = 0.75
+const matchForImplementer = 0.85
 
 // Reviewers returns the models that may review the implementer's work, best first. Each named one is a seat,
 // so a model named twice is there twice. Otherwise the user's ladder for the role is kept as it is, and failing

@@ -48,19 +48,15 @@ func (r *Router) Scope(ctx context.Context) (Scope, error) {
 	return *r.scope, nil
 }
 
-// ResolveScope resolves any list of entries, and names every one that matches nothing. An entry with scores,
-// prices or notes may name a model that no catalogue has.
+// ResolveScope resolves any list of entries, and names every one that matches nothing. In an entry with scores,
+// prices or notes, a harness/id is taken as typed, so that it may name a model that no catalogue has.
 func (r *Router) ResolveScope(ctx context.Context, entries []config.ScopeEntry) (Scope, error) {
 	var scope Scope
 	var errs []error
 	for _, entry := range entries {
-		models, err := r.resolve(ctx, entry.ID, false)
-		if p, _ := r.parsePattern(entry.ID); err != nil && p.literal() {
-			if entry != (config.ScopeEntry{ID: entry.ID}) {
-				models, err = r.resolve(ctx, entry.ID, true)
-			} else if !errors.Is(err, errNotInstalled) && !errors.Is(err, ErrUnsupportedEffort) {
-				err = fmt.Errorf("%w, or describe a newer model as {id: %s, intelligence: 1-10}", err, entry.ID)
-			}
+		models, err := r.resolve(ctx, entry.ID, described(entry))
+		if p, _ := r.parsePattern(entry.ID); errors.Is(err, errNoMatch) && p.literal() {
+			err = fmt.Errorf("%w, or describe a newer model as {id: %s, intelligence: 1-10}", err, entry.ID)
 		}
 		switch {
 		case errors.Is(err, errNotInstalled):
@@ -80,6 +76,8 @@ func (r *Router) ResolveScope(ctx context.Context, entries []config.ScopeEntry) 
 	return scope, errors.Join(errs...)
 }
 
+func described(entry config.ScopeEntry) bool { return entry != config.ScopeEntry{ID: entry.ID} }
+
 func appendNew(models []harness.Model, more ...harness.Model) []harness.Model {
 	for _, model := range more {
 		if !slices.Contains(models, model) {
@@ -93,7 +91,7 @@ func appendNew(models []harness.Model, more ...harness.Model) []harness.Model {
 func (r *Router) Scores(model harness.Model) config.ScopeEntry {
 	var fits [3][]config.ScopeEntry
 	for _, entry := range r.user.Models {
-		if entry == (config.ScopeEntry{ID: entry.ID}) {
+		if !described(entry) {
 			continue
 		}
 		switch p, err := r.parsePattern(entry.ID); {
@@ -116,7 +114,7 @@ func (r *Router) Scores(model harness.Model) config.ScopeEntry {
 
 // selects reports whether a glob or a fragment of a name stands for the model.
 func (r *Router) selects(p pattern, model harness.Model) bool {
-	if model.ID == "" || p.literal() && p.id == "" || len(catalog.Match([]catalog.Entry{{Model: model}}, p.name)) == 0 {
+	if model.ID == "" || p.literal() || len(catalog.Match([]catalog.Entry{{Model: model}}, p.name)) == 0 {
 		return false
 	} else if catalog.IsGlob(p.name) {
 		return true
@@ -178,5 +176,6 @@ func (s Scope) match(p pattern) (models []harness.Model) {
 
 // Metered reports whether a run on the model will have a known cost, as a budget in dollars needs.
 func (r *Router) Metered(model harness.Model) bool {
-	return slices.Contains([]string{"claude", "opencode", "pi"}, model.Harness) || r.Price(model) != nil
+	h, err := r.registry.Get(model.Harness)
+	return err == nil && h.Can.ReportsCost || r.Price(model) != nil
 }
