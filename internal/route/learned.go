@@ -148,6 +148,7 @@ func (l *learnedOrder) tasteful(models []harness.Model) ([]harness.Model, string
 }
 
 // plan asks the policy for a ladder. Its first rung is the choice; the rest is planned again if that stalls.
+// A job only moves up, since each rung inherits the work of the last, so a rung that is no stronger is left out.
 func (l *learnedOrder) plan(usable []harness.Model) (rungs []harness.Model) {
 	task, models := ladder.Task{Verifier: l.Verification.verifier()}, slices.Clone(usable)
 	for _, model := range l.Tried {
@@ -166,7 +167,14 @@ func (l *learnedOrder) plan(usable []harness.Model) (rungs []harness.Model) {
 		rungsLeft = l.RungsLeft
 	}
 	for _, at := range l.state.Plan(task, rungsLeft).Rungs {
-		rungs = append(rungs, models[at])
+		// Among models that nothing tells apart, the scope's order decides.
+		planned := l.options[models[at]].estimate
+		model := usable[slices.IndexFunc(usable, func(model harness.Model) bool {
+			return l.options[model].estimate.Solves == planned.Solves && l.options[model].estimate.CostUSD == planned.CostUSD
+		})]
+		if len(rungs) == 0 || planned.Solves > l.strength(rungs[len(rungs)-1]) {
+			rungs = append(rungs, model)
+		}
 	}
 	return rungs
 }
