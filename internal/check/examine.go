@@ -1,0 +1,243 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/plain"
+	"github.com/convene-dev/convene/internal/redact"
+)
+
+// examination asks whether checks that pass on a commit pass because of its code.
+type examination struct {
+	*bench
+	head string
+	// all is the whole change, and edits the part of it that is not plain code.
+	all, edits []edit
+	report     *Report
+	// restored is the new code with the base's tests and definitions, once made.
+	restored string
+}
+
+func (b *bench) examine(ctx context.Context, head string, checks []config.Check, runs []Run, report *Report) error {
+	all, err := b.edits(ctx, head, checks)
+	if err != nil {
+		return err
+	}
+	x := examination{bench: b, head: head, all: all, report: report}
+	// Tests that moved with their code cannot run where they were. It is enough that each is seen to run where it is.
+	accounted := slices.ContainsFunc(b.baseline.Runs, func(run Run) bool { return len(run.Tests) > 0 }) &&
+		!slices.ContainsFunc(runs, func(run Run) bool {
+			before, _ := b.baseline.find(run.Command)
+			return len(vanished(before.Tests, run.Tests)) > 0
+		})
+	x.edits = where(all, func(e edit) bool { return e.kind != code && (!e.moved || !accounted) })
+
+	for i, check := range checks {
+		if err := x.recheck(ctx, check, runs[i]); err != nil {
+			return err
+		}
+	}
+	lost := losses(x.edits)
+	for _, name := range slices.Sorted(maps.Keys(lost)) {
+		x.flag([]string{name}, "In "+name+", "+lost[name]+".")
+	}
+	report.ChangedExpectations = slices.Compact(slices.Sorted(slices.Values(report.ChangedExpectations)))
+	report.Rechecked = where(slices.Compact(slices.Sorted(slices.Values(report.Rechecked))), func(name string) bool {
+		return !slices.Contains(report.ChangedExpectations, name)
+	})
+	return x.tryNewTests(ctx, checks)
+}
+
+func (x *examination) flag(files []string, evidence string) {
+	x.report.ChangedExpectations = append(x.report.ChangedExpectations, files...)
+	x.report.Evidence = append(x.report.Evidence, redact.New(os.Environ()).String(evidence))
+}
+
+// concerning returns the edits that can bear on a check.
+func concerning(edits []edit, command string) []edit {
+	r, calls := runnerOf(command), parseScript(command, ".").calls
+	return where(edits, func(e edit) bool {
+		if e.only != nil {
+			return slices.Contains(e.only, command)
+		}
+		elsewhere := len(calls) == 1 && calls[0].dir != "." && !strings.HasPrefix(e.path, calls[0].dir+"/") && !strings.Contains(command, "..")
+		return (!r.alone || e.language == "" || e.language == r.language) && (!elsewhere || e.kind != test)
+	})
+}
+
+func paths(edits []edit) []string {
+	var names []string
+	for _, e := range edits {
+		names = append(names, e.path)
+	}
+	return names
+}
+
+var failingTestLine = lazy(`(?m)^(FAILED |--- FAIL|not ok|FAIL: )`)
+
+// recheck runs a check with the base's tests and definitions, and looks for tests that have stopped running.
+func (x *examination) recheck(ctx context.Context, check config.Check, now Run) error {
+	before, known := x.baseline.find(check.Run)
+	concerned := concerning(x.edits, check.Run)
+	changed := where(concerned, func(e edit) bool {
+		return e.kind == definition || !e.added && (!e.inline() || strings.TrimSpace(e.before) != "")
+	})
+	// An addition is in doubt when it can reach into the existing tests: by what it holds, by shadowing what they load, or
+	// by sharing a process with tests that failed. A check that failed only for want of tests raises no doubt.
+	testsFailed := len(before.Failed) > 0 || !before.OK && failingTestLine().MatchString(before.Output)
+	doubted := where(concerned, func(e edit) bool {
+		return e.added && (e.kind == support && (before.OK || testsFailed || !known) ||
+			e.kind == test && (steersRunner().MatchString(e.after) || testsFailed && (e.language == golang || e.language == python)))
+	})
+	var old Run
+	if len(changed)+len(doubted) > 0 {
+		var err error
+		if old, err = x.runRestored(ctx, check, changed, doubted, before, now); err != nil {
+			return err
+		}
+		if !old.OK {
+			x.flag(paths(blame(changed, doubted, old)), "With the base's tests and check definitions, and the new code, "+old.failure())
+			return nil
+		} else if old.Command != "" {
+			x.report.Rechecked = append(x.report.Rechecked, paths(changed)...)
+		}
+	}
+
+	gone := vanished(before.Tests, now.Tests)
+	if len(vanished(now.Tests, before.Tests)) > 0 {
+		// New tests may be the old ones renamed, which the base's versions, or else names that never vary, can tell.
+		gone = where(gone, func(name string) bool { return !old.Tests.ran(name) && strings.Contains(name, groupSeparator) })
+	}
+	suspects := slices.Concat(changed, doubted)
+	if len(suspects) == 0 {
+		// Subtests often follow a list in the code.
+		suspects, gone = x.all, where(gone, func(name string) bool { return before.Tests[name] == Failed || !strings.Contains(name, caseSeparator) })
+	}
+	if len(gone) > 0 {
+		x.flag(paths(blame(suspects, nil, Run{Result: Result{Failed: gone}})),
+			"`"+check.Run+"` passes, but tests that ran on the base are now gone or skipped: "+plain.List(gone, namesShown)+".")
+	}
+	return nil
+}
+
+// runRestored returns a passing Run with no command when the check runs none of the files.
+func (x *examination) runRestored(ctx context.Context, check config.Check, changed, doubted []edit, before, now Run) (run Run, err error) {
+	judge := func(run *Run) error {
+		if x.AllowFailing {
+			excuse(run, now)
+		}
+		return nil
+	}
+	if before.OK && len(x.edits) == len(x.all) && !slices.ContainsFunc(x.edits, func(e edit) bool { return e.restored != "" }) {
+		return before, nil // Only tests changed, so this is the base.
+	}
+	if x.restored == "" {
+		// A file that came or went with its code is left so: inline tests cannot run without it.
+		edits := where(x.edits, func(e edit) bool { return !e.inline() || !e.removed })
+		if x.restored, err = x.combine(ctx, x.head, x.base, edits, func(e edit) string { return e.restored }); err != nil {
+			return Run{}, err
+		}
+	}
+	files := x.Repo.FS(ctx, x.restored)
+	command, concerned := check.Run, slices.Concat(changed, doubted)
+	if !slices.ContainsFunc(concerned, func(e edit) bool {
+		return e.kind != test || e.inline() || e.language != golang && steersRunner().MatchString(e.after)
+	}) {
+		tests := paths(concerned)
+		if r := runnerOf(check.Run); r.language == python && len(doubted) > 0 {
+			for _, name := range before.Failed {
+				tests = append(tests, strings.TrimPrefix(r.call.dir+"/"+pythonFile(folder{files, r.call.dir}, strings.TrimSuffix(groupOf(name), wholeGroup)), "./"))
+			}
+		}
+		if command = narrow(check.Run, files, tests); command == "" {
+			return Run{Result: Result{OK: true}}, nil
+		}
+	}
+	run, err = x.runWithRetry(ctx, x.restored, check, command, "base-tests", judge)
+	ranOnBase := func(name string) bool { return before.Tests.ran(name) || isWholeGroup(name) }
+	if err == nil && !run.OK && command != check.Run && !run.TimedOut && !slices.ContainsFunc(run.Failed, ranOnBase) {
+		// Naming a file can run tests that the check leaves out, so the check itself has the last word.
+		if run, err = x.run(ctx, x.restored, check, check.Run, "base-tests"); err == nil {
+			err = judge(&run)
+		}
+	}
+	return run, err
+}
+
+// blame picks the files to accept: those that hold the failing tests if that can be told, else all that changed.
+// Additions are blamed when they can steer the runner, or when nothing else can be.
+func blame(changed, doubted []edit, run Run) []edit {
+	if len(changed) == 0 {
+		return doubted
+	}
+	changed = append(changed, where(doubted, func(e edit) bool { return strings.Contains(e.after, "func TestMain(") })...)
+	holds := map[string]bool{}
+	for _, name := range run.Failed[:min(len(run.Failed), maxTargets)] {
+		leaf, _, _ := strings.Cut(successor(name), caseSeparator)
+		holders := where(changed, func(e edit) bool { return strings.Contains(e.before, leaf) })
+		if len(holders) == 0 {
+			return changed
+		}
+		for _, e := range holders {
+			holds[e.path] = true
+		}
+	}
+	if len(holds) == 0 || run.Partial || len(run.Failed) > maxTargets {
+		return changed
+	}
+	return where(changed, func(e edit) bool { return holds[e.path] || e.kind != test || e.added })
+}
+
+// tryNewTests runs the added and edited tests against the base's code, and stops at the first that fails there.
+func (x *examination) tryNewTests(ctx context.Context, checks []config.Check) error {
+	written := where(x.edits, func(e edit) bool {
+		return e.kind != definition && !e.removed && (!e.inline() || !e.added && strings.TrimSpace(e.after) != "")
+	})
+	if len(written) == 0 {
+		return nil
+	}
+	commit := ""
+	for _, check := range checks {
+		concerned := concerning(written, check.Run)
+		if onlyLints(check.Run) || len(concerned) == 0 {
+			continue
+		} else if len(x.edits) == len(x.all) && !slices.ContainsFunc(x.edits, func(e edit) bool { return e.restored != "" }) {
+			x.report.NewTests = NewTestsPass // There is no new code to do without.
+			return nil
+		}
+		var err error
+		if commit == "" {
+			edits := where(x.edits, func(e edit) bool { return !e.inline() || !e.added })
+			if commit, err = x.combine(ctx, x.base, x.head, edits, func(e edit) string { return e.advanced }); err != nil {
+				return err
+			}
+		}
+		command := check.Run
+		if !slices.ContainsFunc(concerned, func(e edit) bool { return e.kind != test || e.inline() }) {
+			if command = narrow(check.Run, x.Repo.FS(ctx, commit), paths(concerned)); command == "" {
+				continue
+			}
+		}
+		run, err := x.run(ctx, commit, check, command, "base-code")
+		if err != nil {
+			return err
+		}
+		before, known := x.baseline.find(check.Run)
+		switch newlyFailing := func(name string) bool { return before.Tests[name] != Failed }; {
+		case run.OK && x.report.NewTests == "":
+			x.report.NewTests = NewTestsPass
+		case run.OK:
+		case before.OK || !known || slices.ContainsFunc(run.Failed, newlyFailing):
+			x.report.NewTests = NewTestsFail
+			return nil
+		default:
+			x.report.NewTests = NewTestsUnclear
+		}
+	}
+	return nil
+}
