@@ -3,6 +3,8 @@ package proc
 import (
 	"os"
 	"os/exec"
+	"os/signal"
+	"syscall"
 )
 
 // Self prepares another copy of this program, which outlives this process and its terminal.
@@ -14,7 +16,8 @@ func Self(args ...string) (*exec.Cmd, error) {
 	return &exec.Cmd{Path: self, Args: append([]string{"convene"}, args...), SysProcAttr: detached()}, nil
 }
 
-// Detach starts Self with its output appended to logFile. The channel closes when that process has exited.
+// Detach starts Self with its output appended to logFile. On Unix it is not this process's child, so a host that kills
+// a command's whole tree does not reach it. The channel closes when it has exited.
 func Detach(args []string, logFile string) (exited <-chan struct{}, err error) {
 	cmd, err := Self(args...)
 	if err != nil {
@@ -26,13 +29,18 @@ func Detach(args []string, logFile string) (exited <-chan struct{}, err error) {
 	}
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	if err := cmd.Start(); err != nil {
+	wait, err := startOrphan(cmd)
+	if err != nil {
 		return nil, err
 	}
 	done := make(chan struct{})
 	go func() {
-		_ = cmd.Wait()
+		wait()
 		close(done)
 	}()
 	return done, nil
 }
+
+// SurviveClosedPipes turns a write to a stdout that nobody reads into an error, where it would end the process.
+// Unlike ignoring the signal, it leaves children as they would be.
+func SurviveClosedPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

@@ -30,8 +30,12 @@ func nextTree() int64 {
 // A guard is this program started again under another name. Taking over here, not in main, spares it the
 // other packages' initialisers, and makes Run work in any program that links it.
 func init() {
-	if len(os.Args) > 2 && os.Args[0] == guardName {
+	switch {
+	case len(os.Args) < 3:
+	case os.Args[0] == guardName:
 		syscall.Exit(guard(os.Args[1], os.Args[2:]))
+	case os.Args[0] == goBetweenName:
+		syscall.Exit(goBetween(os.Args[1], os.Args[2:]))
 	}
 }
 

@@ -110,3 +110,7 @@ func KeepAwake() (release func()) {
 	}()
 	return sync.OnceFunc(func() { close(released) })
 }
+
+func startOrphan(cmd *exec.Cmd) (wait func(), err error) {
+	return func() { _ = cmd.Wait() }, cmd.Start()
+}

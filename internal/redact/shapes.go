@@ -21,7 +21,8 @@ const (
 	word = `[A-Za-z0-9_-]`
 	// A key's lines may be separated by real or JSON-escaped line ends, and carry a patch's or a comment's prefix.
 	keyBreak = `(?:[ \t]*(?:\r?\n|(?:\\+r)?\\+n)[-+#> \t]*)`
-	keyBody  = `(?:` + keyBreak + `+(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\"]*)*(?:(?:` + keyBreak + `| )*[A-Za-z0-9+/=]{16,})+` +
+	// Only base64 counts, so that the marker lines cannot hide code from a reviewer.
+	keyBody = `(?:` + keyBreak + `+(?:Proc-Type|DEK-Info): [A-Z0-9,-]+)*(?:(?:` + keyBreak + `| )*[A-Za-z0-9+/=]{16,})+` +
 		`(?:(?:(?:` + keyBreak + `| )+[A-Za-z0-9+/=]+){0,2}?(?:` + keyBreak + `| )*-----END [A-Z ]+-----)?`
 )
 
@@ -42,7 +43,7 @@ var shapes = []shape{
 	{kind: "huggingface_token", openings: "hf_", rest: `[A-Za-z0-9]{34,}`},
 	{kind: "jwt", openings: "eyJ", rest: word + `{8,1000}\.eyJ` + word + `{8,}\.` + word + `{8,}`},
 	{kind: "bearer_token", openings: "Authorization: authorization:", rest: ` ?(?:Bearer|Basic) ([A-Za-z0-9._~+/-]{20,}=*)`},
-	{kind: "url_credentials", openings: "://", rest: `[^\s:/@"\\]{0,256}:([^\s/@"\\$<{][^\s/@"\\]{0,255})@`, anywhere: true},
+	{kind: "url_credentials", openings: "://", rest: `[\w.%+~@-]{0,256}:([\w.%+~!*-][\w.%+~!*$&=:^#-]{0,255})@`, anywhere: true},
 }
 
 // patterns compiles each shape only when text first holds its opening.

@@ -1,0 +1,117 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/run"
+)
+
+// MaxBatch is the most runs in one batch. Each waits its turn in a small process of its own.
+const MaxBatch = 256
+
+// Previous, in a step of a chain, stands for the result of the step before.
+const Previous = "{previous}"
+
+// Batch is several runs asked for at once: side by side, or as a chain that stops at its first failure.
+type Batch struct {
+	Requests []Request
+	Chain    bool
+}
+
+// StartedBatch is a batch whose runs have all begun or are queued. They need their caller no longer.
+type StartedBatch struct {
+	ID    string
+	Chain bool
+	Runs  []*run.Run
+}
+
+// StartBatch checks every request, and then launches them all. A chain's later steps queue behind their predecessors.
+func (d *Dispatcher) StartBatch(ctx context.Context, batch Batch) (StartedBatch, error) {
+	started := StartedBatch{ID: run.NewID(), Chain: batch.Chain}
+	if len(batch.Requests) == 0 || len(batch.Requests) > MaxBatch {
+		return started, fmt.Errorf("a batch holds from 1 to %d items, and this one has %d", MaxBatch, len(batch.Requests))
+	}
+	for i, req := range batch.Requests {
+		if err := d.Check(ctx, req); err != nil {
+			return started, fmt.Errorf("item %d: %w", i+1, err)
+		}
+	}
+	for i, req := range batch.Requests {
+		o := order{Request: req, BatchID: started.ID}
+		if batch.Chain && i == 0 {
+			o.Step, o.Prompt = 1, strings.ReplaceAll(o.Prompt, Previous, "")
+		} else if batch.Chain {
+			o.Step, o.After = i+1, started.Runs[i-1].ID
+		}
+		// One at a time, so that they join the queue in order.
+		r, err := d.launch(ctx, o)
+		if err != nil {
+			stopAll(ctx, started.Runs)
+			return started, fmt.Errorf("item %d: %w", i+1, err)
+		}
+		started.Runs = append(started.Runs, r)
+	}
+	return started, nil
+}
+
+// AwaitBatch passes each envelope to each, in the batch's order, and reports whether all are ok. A chain's steps
+// after a failure never ran, and are left out. If ctx ends first, the whole batch is stopped.
+func (d *Dispatcher) AwaitBatch(ctx context.Context, batch StartedBatch, each func(run.Envelope)) (ok bool, err error) {
+	defer context.AfterFunc(ctx, func() { stopAll(ctx, batch.Runs) })()
+	return d.ObserveBatch(context.WithoutCancel(ctx), batch, each)
+}
+
+// ObserveBatch is AwaitBatch for a caller that may leave: if ctx ends first, the batch goes on.
+func (d *Dispatcher) ObserveBatch(ctx context.Context, batch StartedBatch, each func(run.Envelope)) (ok bool, err error) {
+	type outcome struct {
+		envelope run.Envelope
+		err      error
+	}
+	outcomes := make([]chan outcome, len(batch.Runs))
+	for i, r := range batch.Runs {
+		outcomes[i] = make(chan outcome, 1)
+		go func() {
+			envelope, err := d.Observe(ctx, r)
+			outcomes[i] <- outcome{envelope, err}
+		}()
+	}
+	ok = true
+	for _, pending := range outcomes {
+		ended := <-pending
+		if err = cmp.Or(err, ended.err); ended.err == nil && (ok || !batch.Chain) {
+			each(ended.envelope)
+		}
+		ok = ok && ended.envelope.OK()
+	}
+	return ok, err
+}
+
+// awaitPrevious holds a chain's step until the one before has ended, and puts its result into the prompt.
+func (s *supervisor) awaitPrevious(ctx context.Context) error {
+	if s.After == "" {
+		return nil
+	}
+	if err := s.queueFor("run " + s.After)(); err != nil {
+		return err
+	}
+	previous, err := s.Runs.Get(s.After)
+	if err != nil {
+		return err
+	}
+	envelope, err := previous.Wait(ctx)
+	switch {
+	case err != nil:
+		return err
+	case !envelope.OK():
+		return &run.Cutoff{Kind: harness.Stopped, Message: "not started, because the step before it failed: run " + s.After}
+	case len(s.Prompt)+strings.Count(s.Prompt, Previous)*len(envelope.Result) > MaxPromptBytes:
+		return errors.New("with the previous result in it, the prompt is too large; have that step write a file instead")
+	}
+	s.Prompt = strings.ReplaceAll(s.Prompt, Previous, envelope.Result)
+	return nil
+}

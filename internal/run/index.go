@@ -1,0 +1,94 @@
+package run
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// The index is an append-only file beside the store, read from its end, so that finding a recent run costs the
+// same however many are kept. A line is a run's id and some keys. Appends need no lock, and a line whose run has
+// been deleted is skipped.
+func (s Store) indexFile() string { return string(s) + ".v1.index" }
+
+// beginKey is on the line written when a run begins. A later line gives its session.
+const beginKey = " +"
+
+func key(kind byte, value string) string {
+	if value == "" {
+		return ""
+	}
+	digest := fnv.New64a()
+	_, _ = digest.Write([]byte(value))
+	return fmt.Sprintf(" %c%016x", kind, digest.Sum64())
+}
+
+func dirKey(dir string) string {
+	if dir == "" {
+		return ""
+	}
+	if target, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = target
+	}
+	return key('d', dir)
+}
+
+func (f Filter) keys() []string {
+	keys := strings.Fields(key('s', f.Session) + key('g', f.Batch) + dirKey(f.Dir) + key('b', f.Backend))
+	if f.Session == "" {
+		return append(keys, beginKey)
+	}
+	return keys
+}
+
+func (s Store) indexBegin(meta *Meta) error {
+	keys := beginKey + key('b', meta.Backend) + key('g', meta.BatchID) + dirKey(meta.Dir)
+	if meta.CallerDir != meta.Dir {
+		keys += dirKey(meta.CallerDir)
+	}
+	return s.appendIndex(meta.RunID + keys)
+}
+
+func (s Store) indexSession(id, backend, session string) error {
+	return s.appendIndex(id + key('s', session) + key('b', backend))
+}
+
+func (s Store) appendIndex(line string) error {
+	file, err := os.OpenFile(s.indexFile(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	// The first newline closes a line that a full disk may have left open.
+	_, err = file.WriteString("\n" + line + "\n")
+	return errors.Join(err, file.Close())
+}
+
+// searchIndex passes the ids that fit filter to visit, newest first, until it returns false.
+func (s Store) searchIndex(filter Filter, visit func(id string) bool) error {
+	keys := filter.keys()
+	rarest := []byte(keys[0])
+	return scanBackward(s.indexFile(), func(block []byte) bool {
+		if !bytes.Contains(block, rarest) { // far quicker than searching backward
+			return true
+		}
+		for block, line := lastLineWith(block, rarest); line != nil; block, line = lastLineWith(block, rarest) {
+			if id, _, _ := bytes.Cut(line, []byte(" ")); containsAll(line, keys) && !visit(string(id)) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func containsAll(line []byte, keys []string) bool {
+	for _, key := range keys {
+		if !bytes.Contains(line, []byte(key)) {
+			return false
+		}
+	}
+	return true
+}
