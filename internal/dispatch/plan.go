@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -180,8 +181,13 @@ func (p *plan) choose(ctx context.Context) error {
 
 func (d *Dispatcher) checkHarness(p *plan) error {
 	h, err := d.registry.Get(p.Model.Harness)
-	if err == nil && p.Program == "" {
+	if err != nil {
+		return err
+	}
+	if p.Program == "" {
 		_, err = h.Path()
+	} else if _, err = exec.LookPath(p.Program); err != nil {
+		err = fmt.Errorf("cannot run %s as %s: %w; correct the override, or unset it", p.Program, h.Name, errors.Unwrap(err))
 	}
 	if err != nil {
 		return err
@@ -193,6 +199,6 @@ func (p *plan) harnessRequest(scratch string) harness.Request {
 	return harness.Request{
 		Model: p.Model, Access: p.Access, Dir: p.Dir, Resume: p.Resume, Fork: p.Fork, Earlier: p.earlier,
 		SystemPrompt: p.role.Prompt, Schema: p.Schema, Sealed: p.Sealed, ReadDirs: p.ReadDirs,
-		ExtraArgs: p.HarnessArgs, Scratch: scratch, Program: p.Program,
+		ExtraArgs: p.HarnessArgs, Scratch: scratch, Program: p.Program, Web: p.role.Web,
 	}
 }

@@ -28,6 +28,7 @@ type frontMatter struct {
 	Model       nameList `yaml:"model"`
 	Spawns      nameList `yaml:"spawns"`
 	Tools       nameList `yaml:"tools"`
+	Web         *bool    `yaml:"web"`
 	ReadOnly    bool     `yaml:"readonly"`
 }
 
@@ -74,6 +75,7 @@ func parse(name string, data []byte) (Role, error) {
 	role := Role{
 		Name: strings.ToLower(cmp.Or(strings.TrimSpace(front.Name), name)), Description: strings.TrimSpace(front.Description),
 		Models: append(front.Models, front.Model...), Prompt: strings.TrimSpace(body),
+		Web: front.Web != nil && *front.Web, saysWeb: front.Web != nil,
 	}
 	if strings.ContainsFunc(role.Name, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`*,/\`, r) }) {
 		return Role{}, fmt.Errorf("%q cannot be a role's name; use one word", role.Name)

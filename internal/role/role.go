@@ -40,12 +40,16 @@ type Role struct {
 	Access      harness.Access `json:"access"`
 	// MaxAccess, if set, is the most that a flag can ask for.
 	MaxAccess harness.Access `json:"max_access,omitempty"`
-	Models    []string       `json:"models,omitempty"`
+	// Web lets a role that only reads search and fetch pages too.
+	Web    bool     `json:"web,omitempty"`
+	Models []string `json:"models,omitempty"`
 	// Spawns lists the roles that this one may start.
 	Spawns []string `json:"spawns,omitempty"`
 	Source Source   `json:"source"`
 	File   string   `json:"file,omitempty"`
 	Prompt string   `json:"-"`
+
+	saysWeb bool
 }
 
 // MaySpawn reports whether an agent in this role may start one in the role child, which may be "".
@@ -111,7 +115,14 @@ func (s *Set) over(role, earlier Role) Role {
 	if role.Spawns == nil {
 		role.Spawns = earlier.Spawns
 	}
+	if !role.saysWeb {
+		role.Web = earlier.Web
+	}
 	if role.Source == Project {
+		if role.Web && !earlier.Web {
+			s.warnf(role, "web is ignored, because a project cannot widen access")
+			role.Web = false
+		}
 		if role.Access.Exceeds(allowed) {
 			s.warnf(role, "access %s is ignored, because a project cannot widen it beyond %s", role.Access, allowed)
 			role.Access = allowed

@@ -48,7 +48,7 @@ func (r *Recorder) Stoppable(ctx context.Context) (context.Context, context.Canc
 	return ctx, cancel
 }
 
-// Supervise runs a prepared call in Meta.Dir until it and all its processes have ended.
+// Supervise runs a prepared call until it and all its processes have ended.
 // The envelope has only what the call tells; End completes it.
 func (r *Recorder) Supervise(ctx context.Context, call *harness.Call, limits Limits) Envelope {
 	r.Note(LifecycleStart, struct {
@@ -64,7 +64,7 @@ func (r *Recorder) Supervise(ctx context.Context, call *harness.Call, limits Lim
 	go activity.watch(ctx, call.Over(), cmp.Or(limits.Stall, DefaultStall), cut)
 	raw, stderr := r.redactor.Writer(r.raw), r.redactor.Writer(r.stderr)
 	exit, err := proc.Run(ctx, proc.Command{
-		Argv: call.Argv, Dir: r.Meta.Dir, Env: call.Env, Stdin: call.Stdin, Timeout: limits.Timeout,
+		Argv: call.Argv, Dir: call.Dir, Env: call.Env, Stdin: call.Stdin, Timeout: limits.Timeout,
 		Stdout: io.MultiWriter(activity, raw, call.Stdout), Stderr: io.MultiWriter(stderr, call.Stderr),
 	})
 	cause := context.Cause(ctx)
