@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/convene-dev/convene/internal/plain"
 )
 
@@ -93,14 +91,14 @@ func (e *excerpt) text(redact func(string) string) string {
 		chosen.WriteString(line.text + "\n")
 		next = line.number + 1
 	}
-	lines := strings.Split(redact(plain.Text(ansi.Strip(strings.ToValidUTF8(chosen.String(), "�")))), "\n")
+	lines := strings.Split(redact(plain.Text(strings.ToValidUTF8(chosen.String(), "�"))), "\n")
 	for i, line := range lines {
 		lines[i] = plain.Cut(line, lineLimit)
 	}
 	return strings.Trim(strings.Join(lines, "\n"), "\n")
 }
 
-var varying = lazy(`(?i)0x[0-9a-f]+|[0-9a-f]{8,}|(^|[\s'"(=])/\S+/|\d+`)
+var varying = lazy(`(?i)0x[0-9a-f]+|[0-9a-f]{8,}|(^|[\s'"(=])/\S+/|\d+(\.\d+)?`)
 
 // steady drops what differs between two runs of one failure: numbers, addresses, directories and the order of lines.
 func steady(output string) string {

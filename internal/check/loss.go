@@ -121,7 +121,7 @@ func losses(edits []edit) map[string]string {
 			switch {
 			case e.added || old.skipped:
 			case new == nil:
-				if liveTests < 0 && !gained && slices.ContainsFunc(old.lines[1:], func(line string) bool { return net[line] < 0 }) || liveTests < 0 && len(old.lines) == 1 {
+				if liveTests < 0 && !gained {
 					lost[e.path] = label + " is gone"
 				}
 			case new.skipped:

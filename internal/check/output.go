@@ -13,6 +13,8 @@ const (
 	maxLog = 32 << 20
 )
 
+var colour = lazy(`\x1b\[[0-9;?]*[A-Za-z]`)
+
 // output takes what a check prints, line by line, to the log, the excerpt and the readers of test results.
 type output struct {
 	log     io.Writer
@@ -47,7 +49,9 @@ func (o *output) Write(data []byte) (int, error) {
 
 func (o *output) endLine() {
 	line := string(bytes.TrimRight(o.line, "\r\n"))
-	o.line = o.line[:0]
+	if o.line = o.line[:0]; strings.Contains(line, "\x1b") {
+		line = colour().ReplaceAllString(line, "")
+	}
 	if o.events.read(line) {
 		return
 	}
