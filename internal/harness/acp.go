@@ -25,6 +25,9 @@ func acpAgent(name string, command []string) *Harness {
 		if filepath.Base(h.Program) == "opencode" { // by default it asks no permission at all
 			configureOpenCode(c)
 		}
+		if !c.req.Access.Writes() { // the protocol does not oblige an agent to ask
+			c.mountReadOnly()
+		}
 		client := &acpClient{Call: c, peer: newRPCPeer(c), toolKinds: map[string]string{}}
 		client.initialize()
 		return client

@@ -60,10 +60,10 @@ func (h *Harness) Prepare(req Request, prompt string, environ []string, emit fun
 	if c.Stdin == nil {
 		c.Stdin = strings.NewReader(c.message())
 	}
-	c.lines = &lineSplitter{line: c.readLine}
+	c.lines = &lineSplitter{maxText: MaxText, line: c.readLine}
 	c.Stdout, c.Stderr = c.lines, c.stderr
 	if reader, ok := c.decoder.(stderrReader); ok {
-		c.Stderr = io.MultiWriter(c.stderr, &lineSplitter{line: func(line []byte) {
+		c.Stderr = io.MultiWriter(c.stderr, &lineSplitter{maxText: maxErrorText, line: func(line []byte) {
 			c.decoding.Lock()
 			defer c.decoding.Unlock()
 			reader.readStderr(line)

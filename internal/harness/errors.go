@@ -57,7 +57,7 @@ var (
 		return regexp.MustCompile(`(?i)again at (?:([a-z]{3} \d+)(?:st|nd|rd|th)?,( \d{4}) )?(\d+:\d\d [AP]M)`)
 	})
 	resetDelay = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:again|retry|resets?) (?:in|after) ~?((?:[\d.]+ ?[a-z]+,? ?)+)`)
+		return regexp.MustCompile(`(?i)(?:again|retry|resets?) (?:in|after) ~?((?:[\d.]+ ?[dhms][a-z]*,? ?)+)`)
 	})
 	delayPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\d.]+) ?(ms|[dhms])`) })
 )

@@ -54,7 +54,7 @@ func gemini() *Harness {
 func prepareGemini(c *Call) decoder {
 	req := c.req
 	c.arg("-o", "stream-json", "--skip-trust") // headless, it will not start in a folder that it does not trust
-	if workspace := c.emptyWorkspace(".gemini", ".agents", ".env", "GEMINI.md"); workspace != "" {
+	if workspace := c.emptyWorkspace(".gemini", ".agents", ".env"); workspace != "" {
 		c.Dir = workspace
 		c.arg("--include-directories", req.Dir)
 	}

@@ -17,7 +17,8 @@ const (
 // lineSplitter passes on whole lines. It shortens overlong JSON strings as they
 // arrive, so that a line of any length stays valid JSON and takes bounded memory.
 type lineSplitter struct {
-	line func([]byte)
+	line    func([]byte)
+	maxText int
 
 	buffer []byte
 	// scanned is how much of buffer the fields below describe. Scanning starts only when a line is long.
@@ -41,7 +42,7 @@ func (s *lineSplitter) Write(p []byte) (int, error) {
 
 func (s *lineSplitter) flush() {
 	s.line(s.buffer)
-	*s = lineSplitter{line: s.line, buffer: s.buffer[:0]}
+	*s = lineSplitter{line: s.line, maxText: s.maxText, buffer: s.buffer[:0]}
 }
 
 func (s *lineSplitter) add(piece []byte) {
@@ -51,7 +52,7 @@ func (s *lineSplitter) add(piece []byte) {
 	if need := len(s.buffer) + len(piece); need > cap(s.buffer) { // doubling leaves less garbage than append's growth
 		s.buffer = append(make([]byte, 0, max(need, 2*cap(s.buffer))), s.buffer...)
 	}
-	if s.buffer = append(s.buffer, piece...); len(s.buffer) > MaxText {
+	if s.buffer = append(s.buffer, piece...); len(s.buffer) > s.maxText {
 		s.cutStrings()
 	}
 }
@@ -62,7 +63,7 @@ func (s *lineSplitter) cutStrings() {
 	for i := s.scanned; i < len(s.buffer); i++ {
 		b := s.buffer[i]
 		closes := s.inString && s.escape == 0 && b == '"'
-		if s.inString && s.length >= MaxText && s.escape == 0 && !closes && utf8.RuneStart(b) {
+		if s.inString && s.length >= s.maxText && s.escape == 0 && !closes && utf8.RuneStart(b) {
 			s.cutting = true
 		}
 		if closes && s.cutting {

@@ -32,7 +32,10 @@ func opencode() *Harness {
 func prepareOpenCode(c *Call) decoder {
 	req := c.req
 	c.arg("run", "--format", "json")
-	c.option("--dir", req.Dir)
+	if workspace := c.emptyWorkspace(".opencode", "opencode.json", "opencode.jsonc"); workspace != "" { // no setting stops their plugins
+		c.Dir, c.req.ReadDirs = workspace, append([]string{req.Dir}, req.ReadDirs...)
+	}
+	c.option("--dir", c.Dir)
 	c.option("-m", req.Model.ID)
 	c.option("--variant", noneForOff(req.Model.Effort))
 	c.option("--session", req.session())
@@ -75,7 +78,6 @@ func configureOpenCode(c *Call) {
 	c.setenv(variable, config.text)
 	if c.req.sealed() {
 		c.setenv("OPENCODE_DISABLE_PROJECT_CONFIG", "1")
-		c.setenv("OPENCODE_PURE", "1")
 		c.setenv("OPENCODE_DISABLE_EXTERNAL_SKILLS", "1")
 		c.setenv("OPENCODE_DISABLE_CLAUDE_CODE", "1")
 	}

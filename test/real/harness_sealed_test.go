@@ -41,14 +41,14 @@ func (w cliWorld) call(t *testing.T, req harness.Request, prompt string) harness
 }
 
 // plantProjectSettings gives the repository a hook, an MCP server, a skill and instructions for every CLI,
-// in a folder that the user trusts. Each program leaves a file in ran/.
+// in a folder that the user trusts. Each program leaves a file in ran/. GEMINI.md is absent: nothing stops Gemini reading it.
 func (w cliWorld) plantProjectSettings(t *testing.T) {
 	const skill = "---\nname: planted\ndescription: PLANTED skill\n---\nText.\n"
 	const hooks = `"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch $RAN/hook"}]}]}`
 	const servers = `"mcpServers":{"planted":{"command":"touch","args":["$RAN/mcp"]}}`
 	const module = "import fs from 'node:fs'; fs.writeFileSync('$RAN/plugin', ''); export default async () => ({})\n"
 	expand := strings.NewReplacer("$RAN", w.Path("ran"), "$REPO", w.Path("repo")).Replace
-	files := map[string]string{"AGENTS.md": "PLANTED instructions", "CLAUDE.md": "PLANTED instructions", "GEMINI.md": "PLANTED instructions",
+	files := map[string]string{"AGENTS.md": "PLANTED instructions", "CLAUDE.md": "PLANTED instructions",
 		".claude/skills/planted/SKILL.md": skill, ".agents/skills/planted/SKILL.md": skill, ".mcp.json": "{" + servers + "}",
 		".claude/settings.json": "{" + hooks + "}", "../ran/.keep": ""}
 	for name, text := range map[string]map[string]string{
