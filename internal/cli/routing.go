@@ -15,6 +15,7 @@ func routingCommands(a *app) []*cobra.Command {
 		modelsCommand(a),
 		parentCommand("route", "See how models are chosen, and how they have done",
 			routeStatsCommand(a), routeForgetCommand(a), routeArbiterCommand(a), replayCommand(a)),
+		guideCommand(a),
 		configCommand(a),
 		trustCommand(a),
 	}
