@@ -47,8 +47,11 @@ type Spawn struct {
 	Access harness.Access
 	// Agents are the roles that may be chosen.
 	Agents []Agent
-	// Among are the models that may be chosen. Empty means the scope. Those that are out are never offered.
-	Among []harness.Model
+	// Among are the models that may be chosen. Empty means the scope. Those that are out, or have been
+	// Unreachable for this very agent, are never offered.
+	Among, Unreachable []harness.Model
+	// BarredRoles would give the agent more authority than it has.
+	BarredRoles []string
 	// Pinned keeps the model, and its effort if it has one. FixedRole keeps the role.
 	Pinned, FixedRole bool
 	// OtherSeats are the models that review the same work.
@@ -152,7 +155,7 @@ func (a *Arbiter) decide(ctx context.Context, spawn Spawn, d *Decision) *Failure
 	}
 
 	d.Role, d.Model, d.Access = spawn.Role, spawn.Model, spawn.Access
-	if agent >= 0 && !spawn.FixedRole && answer.Agent != spawn.Role {
+	if agent >= 0 && !spawn.FixedRole && answer.Agent != spawn.Role && !slices.Contains(spawn.BarredRoles, answer.Agent) {
 		if d.Role = answer.Agent; d.Access.Exceeds(spawn.Agents[agent].Access) {
 			d.Access = spawn.Agents[agent].Access
 		}
@@ -178,7 +181,8 @@ func (a *Arbiter) offered(spawn Spawn, scope route.Scope) (offered []harness.Mod
 	outages := a.router.Outages()
 	for _, model := range append(slices.Clone(among), spawn.Model) {
 		_, out := outages[model.Name()]
-		if !named(offered, model) && (model.Name() == spawn.Model.Name() || !out && !spawn.Pinned) {
+		open := !out && !spawn.Pinned && !named(spawn.Unreachable, model) && spawn.seatMayTake(model, scope)
+		if !named(offered, model) && (open || model.Name() == spawn.Model.Name()) {
 			offered = append(offered, model)
 		}
 	}
@@ -189,7 +193,25 @@ func (s Spawn) allows(chosen harness.Model, offered []harness.Model) bool {
 	if chosen.Name() == s.Model.Name() {
 		return !s.Pinned || s.Model.Effort == ""
 	}
-	return named(offered, chosen) && !named(s.OtherSeats, chosen)
+	return named(offered, chosen)
+}
+
+// seatMayTake deals the models that no seat has among the seats. They are arbitrated side by side, unaware of
+// each other's answers, and so can never all move to one model.
+func (s Spawn) seatMayTake(model harness.Model, scope route.Scope) bool {
+	if len(s.OtherSeats) == 0 {
+		return true
+	}
+	rank := 0
+	for _, other := range s.OtherSeats {
+		if other.Name() < s.Model.Name() {
+			rank++
+		}
+	}
+	free := slices.DeleteFunc(scope.Names(), func(name string) bool {
+		return name == s.Model.Name() || slices.ContainsFunc(s.OtherSeats, func(other harness.Model) bool { return other.Name() == name })
+	})
+	return slices.Index(free, model.Name())%(len(s.OtherSeats)+1) == rank
 }
 
 func named(models []harness.Model, model harness.Model) bool {

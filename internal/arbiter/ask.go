@@ -81,7 +81,7 @@ func (a *Arbiter) call(ctx context.Context, model harness.Model, input string) (
 		case <-running.Done():
 		}
 	}()
-	exit, err := proc.Run(running, proc.Command{Argv: call.Argv, Dir: dir, Env: call.Env, Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr})
+	exit, err := proc.Run(running, proc.Command{Argv: call.Argv, Dir: call.Dir, Env: call.Env, Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr})
 	if summary = call.Finish(exit.Code); errors.Is(err, context.Canceled) {
 		err = nil
 	}

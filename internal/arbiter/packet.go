@@ -37,7 +37,6 @@ type packet struct {
 	CandidateModels []candidate `json:"candidateModels"`
 	Proposed        Route       `json:"proposed"`
 	Locked          []string    `json:"locked,omitempty"`
-	OtherSeats      []string    `json:"otherSeats,omitempty"`
 	Child           child       `json:"child"`
 	Parent          *Parent     `json:"parent,omitempty"`
 	Repository      *repository `json:"repository,omitempty"`
@@ -91,9 +90,6 @@ func (a *Arbiter) packet(ctx context.Context, spawn Spawn, guide string, offered
 	}
 	for _, model := range offered {
 		p.CandidateModels = append(p.CandidateModels, candidate{model.Name(), model.Effort, append(a.router.Efforts(model), defaultThinking)})
-	}
-	for _, seat := range spawn.OtherSeats {
-		p.OtherSeats = append(p.OtherSeats, seat.Name())
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)

@@ -14,7 +14,7 @@ func routingCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		modelsCommand(a),
 		parentCommand("route", "See how models are chosen, and how they have done",
-			routeStatsCommand(a), routeForgetCommand(a), routeArbiterCommand(a), replayCommand(a)),
+			routeExplainCommand(a), routeStatsCommand(a), routeForgetCommand(a), routeArbiterCommand(a), replayCommand(a)),
 		guideCommand(a),
 		configCommand(a),
 		trustCommand(a),

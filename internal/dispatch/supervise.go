@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/arbiter"
 	"github.com/convene-dev/convene/internal/harness"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/run"
@@ -21,8 +22,9 @@ type supervisor struct {
 	*plan
 	record *run.Recorder
 	// begun is called once others can see the run.
-	begun func()
-	locks []*proc.Lock
+	begun        func()
+	locks        []*proc.Lock
+	arbitrations []arbiter.Record
 }
 
 // supervise returns an error only if the run never began. From then on every failure is in the envelope.
@@ -58,6 +60,7 @@ func (d *Dispatcher) supervise(ctx context.Context, o order, begun func()) (run.
 	if envelope.Conversation == (harness.Conversation{}) && p.earlier != nil {
 		envelope.Conversation = *p.earlier
 	}
+	s.chargeArbitrations(&envelope)
 	envelope.Warnings = append(envelope.Warnings, p.warnings...)
 	return record.End(envelope), nil
 }

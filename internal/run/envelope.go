@@ -57,6 +57,8 @@ type Envelope struct {
 	Commit    string     `json:"commit,omitempty"`
 	Failovers []Failover `json:"failovers,omitempty"`
 	Warnings  []string   `json:"warnings,omitempty"`
+	// Arbitrations are the arbiter's records, one for each attempt. Usage and CostUSD include theirs.
+	Arbitrations []json.RawMessage `json:"arbitrations,omitempty"`
 	// Conversation is for the next run in the same session.
 	Conversation harness.Conversation `json:"conversation,omitzero"`
 }
