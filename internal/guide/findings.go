@@ -10,6 +10,9 @@ import (
 	"github.com/convene-dev/convene/internal/redact"
 )
 
+// sourceShares is how many times the room of any other subsection the sources get.
+const sourceShares = 3
+
 // Findings are a model's outside evidence, by subsection.
 type Findings map[string]string
 
@@ -43,7 +46,13 @@ func ParseFindings(answer string, redactor redact.Redactor, today time.Time, max
 	lines[sources] = citations(strings.Join(lines[sources], "\n"), today)
 	findings := Findings{}
 	for name, text := range lines {
-		findings[name] = fit(strings.Join(text, "\n"), maxBytes/len(headings))
+		room := maxBytes / (len(headings) + sourceShares - 1)
+		if name == sources {
+			// Half a source is no source.
+			room *= sourceShares
+			text = slices.DeleteFunc(text, func(source string) bool { return len(source) > room })
+		}
+		findings[name] = fit(strings.Join(text, "\n"), room)
 	}
 	return findings
 }
