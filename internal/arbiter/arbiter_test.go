@@ -197,7 +197,7 @@ func TestThePacketIsScrubbedBoundedAndStartsTheSame(t *testing.T) {
 	f.decide()
 	token := "ghp_" + strings.Repeat("a1", 18)
 	f.spawn.RunID, f.spawn.Model = "r2", sonnet
-	f.spawn.Task = "use\n" + token + "\n-----BEGIN PRIVATE KEY-----\nc2VjcmV0\n-----END PRIVATE KEY-----"
+	f.spawn.Task = "use\n" + token + "\n-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("c2VjcmV0", 8) + "\n-----END PRIVATE KEY-----"
 	f.spawn.Parent = &Parent{Intent: strings.Repeat("é", maxField-35) + " " + token + strings.Repeat(" more", 99)}
 	for i := range 40 {
 		f.spawn.Parent.Activity = append(f.spawn.Parent.Activity, fmt.Sprint(i, strings.Repeat(" x", 5000)))
