@@ -1,0 +1,218 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// PlanFingerprint identifies what the task asks for. Ticking a box or saving a file differently does not change it.
+func (t *Task) PlanFingerprint() string {
+	return fingerprintTexts(t.Text(PRDFile), t.Text(DesignFile), t.Text(PlanFile))
+}
+
+// artifactFingerprint covers the plan and the evidence that a transition's reviewer reads.
+func (t *Task) artifactFingerprint(transition Transition) string {
+	texts := []string{t.PlanFingerprint()}
+	switch transition {
+	case TaskComplete:
+		texts = append(texts, t.reviewedEvidence())
+	case ChildReview:
+		texts = append(texts, t.Text(HandoffFile))
+	case ParentIntegrated:
+		texts = append(texts, t.reviewedEvidence())
+		if m, err := t.Map(); err == nil {
+			for _, child := range m.Children {
+				texts = append(texts, string(child.State), child.Commit)
+			}
+		}
+	}
+	return fingerprintTexts(texts...)
+}
+
+// reviewedEvidence is verify.md less what was learnt, which is written after the review.
+func (t *Task) reviewedEvidence() string {
+	var kept strings.Builder
+	learningLevel := 0
+	for line := range prose(t.Text(VerifyFile)) {
+		if level, title := heading(line); level > 0 && (learningLevel == 0 || level <= learningLevel) {
+			if learningLevel = 0; evidenceLabel(keyword(title)) == Learning {
+				learningLevel = level
+			}
+		}
+		if label, _ := labelled(line); learningLevel == 0 && evidenceLabel(label) != Learning && !declinesLearning(line) {
+			kept.WriteString(line + "\n")
+		}
+	}
+	return kept.String()
+}
+
+func fingerprintTexts(texts ...string) string {
+	var canonical strings.Builder
+	for _, text := range texts {
+		for line := range strings.Lines(text) {
+			if item, listed := listItem(line); listed && len(item) >= 3 && strings.EqualFold(item[:3], "[x]") {
+				line = strings.Replace(line, item[:3], "[ ]", 1)
+			}
+			if line = strings.TrimRight(line, " \t\n"); line != "" {
+				canonical.WriteString(line + "\n")
+			}
+		}
+		canonical.WriteByte(0)
+	}
+	return "sha256:" + digest(canonical.String())
+}
+
+// GateState is how a gate stands now.
+type GateState string
+
+// The states of a gate.
+const (
+	GateOpen    GateState = "passed"
+	GateMissing GateState = "missing"
+	GateFailed  GateState = "failed"
+	GateStale   GateState = "stale"
+)
+
+// Standing is a gate's state, and why it does not let the task through.
+type Standing struct {
+	Transition Transition  `json:"transition"`
+	Gate       Gate        `json:"gate"`
+	State      GateState   `json:"state"`
+	Why        string      `json:"why,omitempty"`
+	Record     *GateRecord `json:"record,omitempty"`
+}
+
+func (s Standing) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("gate %s of %s is %s: %s", s.Gate, s.Transition, s.State, s.Why), ": ")
+}
+
+// Completion is the transition that ends the task.
+func (t *Task) Completion() Transition {
+	if t.Profile() == Parent {
+		return ParentIntegrated
+	}
+	if t.Parent != "" {
+		return ChildReview
+	}
+	return TaskComplete
+}
+
+// RequiredGates lists the gates that the task's profile puts on a transition.
+func (t *Task) RequiredGates(transition Transition) []Gate {
+	var gates, optional []Gate
+	switch profile := t.Profile(); {
+	case profile == Parent && transition == ParentIntegrated:
+		return []Gate{IntegrationReview}
+	case profile == Full && transition == StartExecution:
+		gates, optional = []Gate{RequirementsReview}, []Gate{ArchitectureReview}
+	case profile == Full && (transition == TaskComplete || transition == ChildReview):
+		gates, optional = []Gate{CodeReview}, []Gate{ArchitectureReview, ArchitectureDeepReview}
+	default:
+		return nil
+	}
+	contract := t.Contract()
+	return append(gates, slices.DeleteFunc(optional, func(gate Gate) bool { return !contract.enables(gate) })...)
+}
+
+// Gates judges the gates that end the task against the working tree: those required, and any other that was recorded.
+func (t *Task) Gates(ctx context.Context) ([]Standing, error) {
+	return t.gates(ctx, t.Completion(), "")
+}
+
+// gates judges a transition against the commit at ref, or the working tree.
+func (t *Task) gates(ctx context.Context, transition Transition, ref string) ([]Standing, error) {
+	if err := t.checkGateVersions(); err != nil {
+		return nil, err
+	}
+	required := t.RequiredGates(transition)
+	var standings []Standing
+	var now *code
+	for _, gate := range append(slices.Clone(allGates), BaselineCheck) {
+		record, recorded := t.gateRecord(transition, gate)
+		standing := Standing{Transition: transition, Gate: gate, State: GateOpen, Record: &record}
+		switch {
+		case !recorded && !slices.Contains(required, gate):
+			continue
+		case !recorded:
+			standing.State, standing.Record = GateMissing, nil
+			standing.Why = fmt.Sprintf("have the change reviewed, then `convene task record-gate %s --transition %s --gate %s`", t.Name, transition, gate)
+		case record.Result != Pass && (record.Result != Skipped || record.ApprovedSkip == nil):
+			standing.State, standing.Why = GateFailed, strings.TrimSpace(record.IssueSummary+" ("+record.Evidence+")")
+			if record.RequiredUserChoice {
+				standing.Why += fmt.Sprintf("; it failed in this way %d times in a row, so ask the user whether to replan, go on or skip it", record.ConsecutiveFailures)
+			}
+		case gate == BaselineCheck && len(standings) > 0 && record.JobID == "":
+			continue
+		default:
+			if now == nil {
+				current, err := t.reviewedCode(ctx, ref)
+				if err != nil {
+					return nil, err
+				}
+				now = &current
+			}
+			if standing.Why = t.staleness(ctx, record, *now); standing.Why != "" {
+				standing.State = GateStale
+			}
+		}
+		standings = append(standings, standing)
+	}
+	return standings, nil
+}
+
+// staleness says why a passed gate no longer holds, or "".
+func (t *Task) staleness(ctx context.Context, record GateRecord, now code) string {
+	switch {
+	case record.CodeFingerprint == "":
+		return "it names no commit; review again"
+	case record.ContractFingerprint != t.PlanFingerprint():
+		return "the plan changed after it was recorded; review again"
+	case record.JobID == "" && record.ArtifactFingerprint != t.artifactFingerprint(record.Transition):
+		return "the evidence changed after it was recorded; review again"
+	case now.Fingerprint == record.CodeFingerprint, record.JobID != "" && t.holdsJobWork(ctx, record, now):
+		return ""
+	case record.JobID != "" && record.Landed == "":
+		return fmt.Sprintf("it saw commit %s, which is not the code here; run `convene job land %s`, or review again", short(record.Commit), record.JobID)
+	}
+	return fmt.Sprintf("the code changed after it was recorded at commit %s; review again", short(record.Commit))
+}
+
+// holdsJobWork reports whether HEAD is what a job verified or landed. The job never saw the user's
+// uncommitted files, so those count only where they touch its own.
+func (t *Task) holdsJobWork(ctx context.Context, record GateRecord, now code) bool {
+	if now.committed != record.CodeFingerprint && now.committed != record.LandedFingerprint {
+		return false
+	}
+	if len(now.Dirty) == 0 {
+		return true
+	}
+	paths, err := t.jobPaths(ctx, record)
+	return err == nil && !slices.ContainsFunc(paths, func(path string) bool {
+		_, dirty := now.Dirty[path]
+		return dirty
+	})
+}
+
+func (t *Task) jobPaths(ctx context.Context, record GateRecord) ([]string, error) {
+	w, err := t.Project.workspace(ctx, t.Project.Tree)
+	if err != nil {
+		return nil, err
+	}
+	// The job's own commits are gone once it is cleaned up.
+	if record.Landed != "" {
+		return w.changed(ctx, record.Landed+"^", record.Landed)
+	}
+	return w.changed(ctx, record.Base, record.Commit)
+}
+
+func closedGates(standings []Standing) []string {
+	var problems []string
+	for _, standing := range standings {
+		if standing.State != GateOpen {
+			problems = append(problems, standing.String())
+		}
+	}
+	return problems
+}
