@@ -199,6 +199,6 @@ func (p *plan) harnessRequest(scratch string) harness.Request {
 	return harness.Request{
 		Model: p.Model, Access: p.Access, Dir: p.Dir, Resume: p.Resume, Fork: p.Fork, Earlier: p.earlier,
 		SystemPrompt: p.role.Prompt, Schema: p.Schema, Sealed: p.Sealed, ReadDirs: p.ReadDirs,
-		ExtraArgs: p.HarnessArgs, Scratch: scratch, Program: p.Program, Web: p.role.Web,
+		ExtraArgs: p.HarnessArgs, Scratch: scratch, Program: p.Program, Web: p.role.Web, MaxCostUSD: p.MaxCostUSD,
 	}
 }

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -108,6 +109,8 @@ func (c *Call) getenv(name string) string {
 	}
 	return ""
 }
+
+func (c *Call) home() string { return cmp.Or(c.getenv("HOME"), c.getenv("USERPROFILE")) }
 
 func (c *Call) unsetenv(name string) {
 	c.Env = slices.DeleteFunc(c.Env, func(variable string) bool { return strings.HasPrefix(variable, name+"=") })

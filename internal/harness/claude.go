@@ -1,18 +1,9 @@
 package harness
 
 import (
-	"cmp"
-	"encoding/json"
-	"fmt"
 	"os"
-	"strings"
-	"time"
-
-	"github.com/tidwall/gjson"
+	"strconv"
 )
-
-// maxRetryDelay is the longest wait for one retry that beats handing the work to another model.
-const maxRetryDelay = time.Minute
 
 func claude() *Harness {
 	return &Harness{
@@ -54,6 +45,9 @@ func prepareClaude(c *Call) decoder {
 		c.instructions = ""
 	}
 	c.option("--json-schema", string(req.Schema))
+	if req.MaxCostUSD > 0 {
+		c.arg("--max-budget-usd", strconv.FormatFloat(req.MaxCostUSD, 'f', -1, 64))
+	}
 	for _, dir := range req.ReadDirs {
 		c.arg("--add-dir", dir)
 	}
@@ -84,158 +78,4 @@ func claudePermissions(c *Call) []string {
 		return []string{"--allowedTools", "Bash,Edit,Write,Read,NotebookEdit,WebFetch,WebSearch", "--permission-mode", "dontAsk"}
 	}
 	return []string{"--dangerously-skip-permissions"}
-}
-
-type claudeDecoder struct {
-	*transcript
-	// apiError is the CLI's code for the request that has just failed.
-	apiError string
-	// backgroundAgents will each wake the agent for another turn and another result.
-	backgroundAgents int
-}
-
-func (d *claudeDecoder) decode(line gjson.Result) {
-	switch kind := line.Get("type").Str; kind {
-	case "system":
-		d.system(line)
-	case "assistant":
-		d.assistant(line)
-	case "user":
-		for _, block := range line.Get("message.content").Array() {
-			if block.Get("type").Str == "tool_result" {
-				d.toolResult(block.Get("tool_use_id").Str, !block.Get("is_error").Bool(), textOf(block.Get("content")))
-			}
-		}
-	case "rate_limit_event":
-		if info := line.Get("rate_limit_info"); info.Get("status").Str == "rejected" {
-			d.apiError = "rate_limit"
-			if at := info.Get("resetsAt").Int(); at > 0 {
-				d.summary.ResetAt = time.Unix(at, 0)
-			}
-		}
-		d.other(kind, line)
-	case "result":
-		d.result(line)
-	default:
-		d.other(kind, line)
-	}
-}
-
-func (d *claudeDecoder) system(line gjson.Result) {
-	switch subtype := line.Get("subtype").Str; subtype {
-	case "init":
-		d.working()
-		d.session(line.Get("session_id").Str, line.Get("model").Str)
-	case "api_retry":
-		code, status := line.Get("error").Str, line.Get("error_status").Int()
-		kind, message := claudeErrorKind(code, status, ""), fmt.Sprintf("%s (HTTP %d)", code, status)
-		d.retrying(kind, message)
-		if delay := time.Duration(line.Get("retry_delay_ms").Int()) * time.Millisecond; kind == RateLimit && delay > maxRetryDelay {
-			d.summary.ResetAt = time.Now().Add(delay)
-			d.giveUp(kind, message)
-		}
-	case "background_tasks_changed":
-		d.backgroundAgents = len(line.Get(`tasks.#(task_type!="local_bash")#`).Array())
-	default:
-		d.other("system/"+subtype, line)
-	}
-}
-
-func (d *claudeDecoder) assistant(line gjson.Result) {
-	if code := line.Get("error").Str; code != "" { // the CLI's own error, dressed as a message
-		d.apiError = code
-		return
-	}
-	d.apiError = ""
-	subagent := line.Get("parent_tool_use_id").Str != ""
-	if model := line.Get("message.model").Str; !subagent && model != "<synthetic>" {
-		d.session(line.Get("session_id").Str, model) // an alias may fall back to an older model
-	}
-	for _, block := range line.Get("message.content").Array() {
-		switch kind := block.Get("type").Str; {
-		case kind == "tool_use":
-			d.callTool(block.Get("id").Str, block.Get("name").Str, block.Get("input").Raw)
-		case subagent:
-			d.other("subagent/"+kind, block)
-		case kind == "text":
-			d.say(block.Get("text").Str)
-		case kind == "thinking":
-			d.think(block.Get("thinking").Str)
-		}
-	}
-}
-
-func (d *claudeDecoder) result(line gjson.Result) {
-	d.count(line)
-	text := line.Get("result")
-	problems := strings.Join(stringsOf(line.Get("errors")), "; ")
-	switch subtype := line.Get("subtype").Str; {
-	case line.Get("startup_failure_reason").Str == "resume_target_not_found" || containsAny(problems, claude().noSession...):
-		d.fail(BadSession, problems)
-	case line.Get("is_error").Bool() || strings.HasPrefix(subtype, "error"):
-		d.session(line.Get("session_id").Str, "")
-		kind := claudeErrorKind(d.apiError, line.Get("api_error_status").Int(), problems)
-		if kind == Other && text.Str != d.summary.Result { // then it is not the model that wrote it
-			kind = kindOfError(0, text.Str)
-		}
-		if strings.HasPrefix(line.Get("terminal_reason").Str, "aborted") {
-			kind = Stopped
-		}
-		d.fail(kind, cmp.Or(problems, text.Str, subtype))
-	default:
-		d.session(line.Get("session_id").Str, "")
-		d.recovered()
-		if text.Exists() && text.Str != d.summary.Result {
-			d.say(text.Str)
-			d.summary.Result = text.Str
-		}
-		if structured := line.Get("structured_output"); structured.IsObject() {
-			d.summary.Structured = json.RawMessage(structured.Raw)
-			d.summary.Result = cmp.Or(d.summary.Result, structured.Raw)
-		}
-	}
-	if d.done(); d.backgroundAgents > 0 {
-		d.linger.Stop()
-	}
-}
-
-// count prefers the figures since the last result: usage leaves subagents out, and total_cost_usd spans resumes.
-func (d *claudeDecoder) count(line gjson.Result) {
-	total := line.Get("total_cost_usd")
-	d.summary.Conversation.CostUSD = cmp.Or(total.Num, d.summary.Conversation.CostUSD)
-	if models := line.Get("model_usage_since_last_result"); models.IsObject() {
-		for _, model := range models.Map() {
-			d.addUsage(Usage{model.Get("inputTokens").Int(), model.Get("outputTokens").Int(),
-				model.Get("cacheReadInputTokens").Int(), model.Get("cacheCreationInputTokens").Int()})
-			d.addCost(model.Get("costUSD").Num)
-		}
-		return
-	}
-	if usage := line.Get("usage"); usage.IsObject() {
-		d.addUsage(Usage{usage.Get("input_tokens").Int(), usage.Get("output_tokens").Int(),
-			usage.Get("cache_read_input_tokens").Int(), usage.Get("cache_creation_input_tokens").Int()})
-	}
-	if total.Exists() {
-		d.setCostTotal(total.Num)
-	}
-}
-
-func claudeErrorKind(code string, status int64, message string) ErrorKind {
-	switch code {
-	case "authentication_failed":
-		return Auth
-	case "rate_limit", "billing_error":
-		return RateLimit
-	case "model_not_found":
-		return UnknownModel
-	}
-	return kindOfError(status, message)
-}
-
-func stringsOf(list gjson.Result) []string {
-	var values []string
-	for _, value := range list.Array() {
-		values = append(values, value.String())
-	}
-	return values
 }

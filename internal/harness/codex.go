@@ -3,6 +3,10 @@ package harness
 import (
 	"cmp"
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -73,7 +77,27 @@ func prepareCodex(c *Call) decoder {
 	c.option("resume", req.Resume)
 	c.option("fork", req.Fork)
 	c.arg("-")
+	if req.Earlier == nil && isUUID(req.session()) {
+		c.summary.Conversation.Usage = codexUsageSoFar(c, req.session())
+	}
 	return &codexDecoder{c.transcript, req.Resume}
+}
+
+// codexUsageSoFar reads the running total of a conversation that began outside convene from Codex's own transcript.
+func codexUsageSoFar(c *Call, session string) (total Usage) {
+	sessions := os.DirFS(filepath.Join(cmp.Or(c.getenv("CODEX_HOME"), filepath.Join(c.home(), ".codex")), "sessions"))
+	paths, _ := fs.Glob(sessions, "*/*/*/rollout-*-"+session+".jsonl")
+	for _, path := range paths {
+		if file, err := sessions.Open(path); err == nil {
+			_, _ = io.Copy(&lineSplitter{maxText: MaxToolOutput, line: func(line []byte) {
+				if usage := gjson.GetBytes(line, "payload.info.total_token_usage"); usage.IsObject() {
+					total = codexUsage(usage)
+				}
+			}}, file)
+			_ = file.Close()
+		}
+	}
+	return total
 }
 
 func codexSandbox(access Access) string {

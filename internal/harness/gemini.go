@@ -83,7 +83,7 @@ func prepareGemini(c *Call) decoder {
 
 // addGeminiPolicy names the user's own policies too, since the flag replaces them.
 func addGeminiPolicy(c *Call, policy string) {
-	home := cmp.Or(c.getenv("GEMINI_CLI_HOME"), c.getenv("HOME"), c.getenv("USERPROFILE"))
+	home := cmp.Or(c.getenv("GEMINI_CLI_HOME"), c.home())
 	c.arg("--policy", c.file("policy.toml", policy), "--policy", filepath.Join(home, ".gemini", "policies"))
 }
 

@@ -118,6 +118,8 @@ type Request struct {
 	// ReadDirs are directories outside Dir that the agent must be able to read.
 	ReadDirs  []string `json:"read_dirs,omitempty"`
 	ExtraArgs []string `json:"extra_args,omitempty"`
+	// MaxCostUSD is passed to a CLI that can stop itself at a budget. Zero is no limit.
+	MaxCostUSD float64 `json:"max_cost_usd,omitempty"`
 	// Scratch is a private directory for the files that a CLI takes its settings from.
 	Scratch string `json:"scratch,omitempty"`
 	// Program replaces the harness's program.

@@ -48,6 +48,10 @@ func (u Usage) since(earlier Usage) Usage {
 	if u.Total() <= earlier.Total() {
 		return u
 	}
+	return u.minus(earlier)
+}
+
+func (u Usage) minus(earlier Usage) Usage {
 	return Usage{max(0, u.InputTokens-earlier.InputTokens), max(0, u.OutputTokens-earlier.OutputTokens),
 		max(0, u.CacheReadTokens-earlier.CacheReadTokens), max(0, u.CacheWriteTokens-earlier.CacheWriteTokens)}
 }

@@ -20,7 +20,7 @@ const (
 // mountReadOnly makes the call's directory read-only for the agent and its children, where the kernel
 // allows a private mount namespace. Elsewhere the agent starts as it would have.
 func (c *Call) mountReadOnly() {
-	for _, needed := range []string{c.getenv("HOME"), c.getenv("TMPDIR"), "/tmp"} {
+	for _, needed := range []string{c.home(), c.getenv("TMPDIR"), "/tmp"} {
 		if below, err := filepath.Rel(c.Dir, needed); err == nil && filepath.IsLocal(below) {
 			return // the agent keeps its own state there
 		}

@@ -101,6 +101,7 @@ func TestRecordedUsageIsNormalised(t *testing.T) {
 		"claude/edit":     {Usage{400, 80, 160, 40}, "0.00433"},
 		"claude/subagent": {Usage{400, 80, 160, 40}, "0.00433"},
 		"claude/resume":   {Usage{100, 20, 40, 10}, "0.00108"},
+		"claude/killed":   {Usage{100, 1, 40, 10}, ""},
 		"codex/edit":      {Usage{400, 80, 160, 0}, ""},
 		"gemini/edit":     {Usage{120, 50, 80, 0}, ""},
 		"opencode/edit":   {Usage{120, 40, 80, 0}, "0.00020"},

@@ -1,12 +1,12 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -164,6 +164,12 @@ func (t *transcript) addUsage(usage Usage) {
 	t.send(Event{T: EventUsage, Data: toJSON(usage)})
 }
 
+// correctUsage replaces the estimates so far with the call's true usage.
+func (t *transcript) correctUsage(usage Usage) {
+	t.addUsage(usage.minus(*cmp.Or(t.summary.Usage, &Usage{})))
+	*t.summary.Usage = usage
+}
+
 // addUsageTotal takes the conversation's running total, and counts what is new in it.
 func (t *transcript) addUsageTotal(total Usage) {
 	t.addUsage(total.since(t.summary.Conversation.Usage))
@@ -222,33 +228,4 @@ func (t *transcript) retrying(kind ErrorKind, message string) {
 	if kind == Auth && t.retries > maxAuthRetries || kind == RateLimit && t.retries > maxRateLimitRetries || t.retries > maxOtherRetries {
 		t.giveUp(kind, fmt.Sprintf("gave up after %d failed requests: %s", t.retries, message))
 	}
-}
-
-// textOf reads content that is a string, or a list of blocks with text.
-func textOf(content gjson.Result) string {
-	if !content.IsArray() {
-		return content.String()
-	}
-	var texts []string
-	for _, text := range content.Get("#.text").Array() {
-		texts = append(texts, text.Str)
-	}
-	return strings.Join(texts, "\n")
-}
-
-// cutBytes shortens text to at most limit bytes, between characters.
-func cutBytes[T string | []byte](text T, limit int) T {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
-}
-
-// toJSON is for values that always have a JSON form.
-func toJSON(value any) json.RawMessage {
-	data, _ := json.Marshal(value)
-	return data
 }

@@ -19,8 +19,8 @@ import (
 
 var builtInCLIs = clisNamed("claude", "codex", "gemini", "opencode", "copilot", "pi")
 
-// call makes a request that only a job or the arbiter makes, and `convene exec` cannot.
-func (w cliWorld) call(t *testing.T, req harness.Request, prompt string) harness.Summary {
+// try makes a request that only a job or the arbiter makes, and `convene exec` cannot.
+func (w cliWorld) try(t *testing.T, req harness.Request, prompt string) harness.Summary {
 	t.Helper()
 	req.Model, req.Dir, req.Scratch, req.Program = w.model(), w.Path("repo"), t.TempDir(), w.Path("bin", w.program)
 	h, err := harness.Registry{}.Get(w.harness)
@@ -33,9 +33,18 @@ func (w cliWorld) call(t *testing.T, req harness.Request, prompt string) harness
 	}
 	exit, err := proc.Run(context.Background(), proc.Command{Argv: call.Argv, Dir: call.Dir, Env: call.Env,
 		Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr, Timeout: 5 * time.Minute})
-	summary := call.Finish(exit.Code)
-	if err != nil || summary.ErrorKind != "" {
-		t.Fatalf("%q: %v: %+v", call.Argv, err, summary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return call.Finish(exit.Code)
+}
+
+// call is try for a request that has to succeed.
+func (w cliWorld) call(t *testing.T, req harness.Request, prompt string) harness.Summary {
+	t.Helper()
+	summary := w.try(t, req, prompt)
+	if summary.ErrorKind != "" {
+		t.Fatalf("%+v", summary)
 	}
 	return summary
 }

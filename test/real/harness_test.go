@@ -232,3 +232,24 @@ func TestHarnessFullAccessWritesAnywhere(t *testing.T) {
 		}
 	})
 }
+
+func TestHarnessForksTheCallingHost(t *testing.T) {
+	forEachCLI(t, clisNamed("claude", "codex"), func(t *testing.T, w cliWorld) {
+		host := w.call(t, harness.Request{Access: harness.Write}, "what the host was told")
+		w.Env = append(w.Env, map[string]string{"claude": "CLAUDE_CODE_SESSION_ID=", "codex": "CODEX_THREAD_ID="}[w.harness]+host.SessionID)
+		fork := w.mustExec(t, "--fork", "self", "--model", w.model().String(), "verify")
+		if fork.SessionID == host.SessionID || !w.server.Last().Has("what the host was told") {
+			t.Errorf("not a fork of the host: %+v", fork)
+		}
+		w.wantUsage(t, fork, 1)
+	})
+}
+
+func TestClaudeStopsItselfAtABudget(t *testing.T) {
+	forEachCLI(t, clisNamed("claude"), func(t *testing.T, w cliWorld) {
+		w.server.Play(func(endpoint.Request) endpoint.Reply { return endpoint.Shell("true") })
+		if summary := w.try(t, harness.Request{Access: harness.Write, MaxCostUSD: 0.002}, "loop"); summary.ErrorKind != harness.Stopped {
+			t.Errorf("got %+v", summary)
+		}
+	})
+}
