@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/config"
-	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/textfile"
 )
 
@@ -54,17 +54,25 @@ func shapesChecks(variable string) bool {
 		slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 }
 
-func (e cacheEntry) read() (run Run, found bool) {
+// read returns the zero Run for an entry that is missing, torn or too old.
+func (e cacheEntry) read() (run Run) {
 	info, err := os.Stat(string(e))
-	if err != nil || textfile.ReadJSON(string(e), &run) != nil || run.Command == "" {
-		return Run{}, false
+	if err != nil || textfile.ReadJSON(string(e), &run) != nil {
+		return Run{}
+	} else if age := time.Since(info.ModTime()); age > passLifetime || !run.OK && age > failureLifetime {
+		return Run{}
 	}
-	age := time.Since(info.ModTime())
-	return run, age < failureLifetime || run.OK && age < passLifetime
+	return run
 }
 
-// write is best effort: the cache only saves time.
-func (e cacheEntry) write(run Run) { _ = textfile.WriteJSON(string(e), run) }
+// remember is best effort and waits for no disk: the cache only saves time.
+func (s *Suite) remember(ctx context.Context, commit string, check config.Check, run Run) {
+	entry, err := s.cacheEntry(ctx, commit, check)
+	if _, dirErr := s.Home.Dir("checks"); err == nil && dirErr == nil {
+		data, _ := json.Marshal(run)
+		_ = os.WriteFile(string(entry), data, 0o600)
+	}
+}
 
 // dropExpired keeps the cache from growing for ever.
 func (e cacheEntry) dropExpired() {
@@ -75,42 +83,4 @@ func (e cacheEntry) dropExpired() {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
-}
-
-// onBase runs a check on the base unless the cache knows it. Jobs that start from one tree together share one run.
-func (b *bench) onBase(ctx context.Context, check config.Check) (Run, error) {
-	entry, err := b.cacheEntry(ctx, b.base, check)
-	if err != nil {
-		return Run{}, err
-	} else if run, found := entry.read(); found {
-		return run, nil
-	}
-	lock, err := proc.WaitLock(ctx, string(entry)+".lock")
-	if err != nil {
-		return Run{}, err
-	}
-	defer lock.Release()
-	run, found := entry.read()
-	if found {
-		return run, nil
-	}
-	if b.AllowFailing {
-		// A test that failed by chance would excuse a real failure.
-		run, err = b.runWithRetry(ctx, b.base, check, check.Run, "base", func(*Run) error { return nil })
-	} else {
-		run, err = b.run(ctx, b.base, check, check.Run, "base")
-	}
-	if err != nil {
-		return Run{}, err
-	}
-	if !run.OK && len(run.Tests) == 0 {
-		if program := missingIn(run, reachOf(b.Repo.FS(ctx, b.base), check.Run).programs); program != "" {
-			return Run{}, &MissingProgramError{check.Run, program}
-		}
-	}
-	if killed := run.ExitCode > 128 && run.ExitCode < 160; !killed && !run.TimedOut {
-		entry.write(run)
-		entry.dropExpired()
-	}
-	return run, nil
 }

@@ -23,6 +23,8 @@ type edit struct {
 	restored, advanced string
 	// moved marks both ends of a file that went, unchanged, with the rest of its directory.
 	moved bool
+	// inNewProject marks a file of a package that the change creates, which has no base version to go back to.
+	inNewProject bool
 	// movedTo is where a removed file went.
 	movedTo string
 	// only names the checks that run this file as their script, when its name says nothing.
@@ -61,9 +63,20 @@ func (b *bench) edits(ctx context.Context, head string, checks []config.Check) (
 		edits = append(edits, e)
 	}
 	for i := range edits {
-		edits[i].describe(old, new, runBy[edits[i].path])
+		e := &edits[i]
+		e.describe(old, new, runBy[e.path])
+		e.inNewProject = e.added && e.kind != code && !e.moved && inNewProject(e.path, old, new)
 	}
 	return edits, nil
+}
+
+func inNewProject(name string, old, new folder) bool {
+	for dir := path.Dir(name); !old.has(dir) && dir != "." && !strings.Contains(name, "node_modules/"); dir = path.Dir(dir) {
+		if (folder{new.files, dir}).has("package.json", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts", "go.mod") {
+			return true
+		}
+	}
+	return false
 }
 
 func (e *edit) describe(old, new folder, runBy []string) {

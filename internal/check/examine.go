@@ -2,8 +2,10 @@ package check
 
 import (
 	"context"
+	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -58,6 +60,11 @@ func (x *examination) flag(files []string, evidence string) {
 	x.report.Evidence = append(x.report.Evidence, redact.New(os.Environ()).String(evidence))
 }
 
+// changesNoCode means that the base's tests have already run against this code, and the new tests against the base's.
+func (x *examination) changesNoCode() bool {
+	return len(x.edits) == len(x.all) && !slices.ContainsFunc(x.edits, func(e edit) bool { return e.restored != "" })
+}
+
 // concerning returns the edits that can bear on a check.
 func concerning(edits []edit, command string) []edit {
 	r, calls := runnerOf(command), parseScript(command, ".").calls
@@ -78,22 +85,15 @@ func paths(edits []edit) []string {
 	return names
 }
 
-var failingTestLine = lazy(`(?m)^(FAILED |--- FAIL|not ok|FAIL: )`)
-
 // recheck runs a check with the base's tests and definitions, and looks for tests that have stopped running.
 func (x *examination) recheck(ctx context.Context, check config.Check, now Run) error {
-	before, known := x.baseline.find(check.Run)
-	concerned := concerning(x.edits, check.Run)
+	before, _ := x.baseline.find(check.Run)
+	concerned := where(concerning(x.edits, check.Run), func(e edit) bool { return !e.inNewProject })
 	changed := where(concerned, func(e edit) bool {
 		return e.kind == definition || !e.added && (!e.inline() || strings.TrimSpace(e.before) != "")
 	})
-	// An addition is in doubt when it can reach into the existing tests: by what it holds, by shadowing what they load, or
-	// by sharing a process with tests that failed. A check that failed only for want of tests raises no doubt.
-	testsFailed := len(before.Failed) > 0 || !before.OK && failingTestLine().MatchString(before.Output)
-	doubted := where(concerned, func(e edit) bool {
-		return e.added && (e.kind == support && (before.OK || testsFailed || !known) ||
-			e.kind == test && (steersRunner().MatchString(e.after) || testsFailed && (e.language == golang || e.language == python)))
-	})
+	base := folder{x.Repo.FS(ctx, x.base), "."}
+	doubted := where(concerned, func(e edit) bool { return e.added && e.kind != definition && e.inDoubt(check.Run, before, base) })
 	var old Run
 	if len(changed)+len(doubted) > 0 {
 		var err error
@@ -103,7 +103,7 @@ func (x *examination) recheck(ctx context.Context, check config.Check, now Run) 
 		if !old.OK {
 			x.flag(paths(blame(changed, doubted, old)), "With the base's tests and check definitions, and the new code, "+old.failure())
 			return nil
-		} else if old.Command != "" {
+		} else if !unknown(old) {
 			x.report.Rechecked = append(x.report.Rechecked, paths(changed)...)
 		}
 	}
@@ -125,6 +125,25 @@ func (x *examination) recheck(ctx context.Context, check config.Check, now Run) 
 	return nil
 }
 
+var failingTestLine = lazy(`(?m)^\s*(FAIL|--- FAIL|not ok|\d+ failing)|AssertionError`)
+
+// inDoubt reports whether an added file may be why the existing tests pass: it can steer the runner, stand in for
+// something that they load, or run beside tests that failed. A check that failed only for want of it raises no doubt.
+func (e edit) inDoubt(command string, before Run, base folder) bool {
+	failed := !before.OK && !unknown(before)
+	if failed && len(before.Failed) == 0 && !failingTestLine().MatchString(before.Output) {
+		hasNeighbours := slices.ContainsFunc(folder{base.files, path.Dir(e.path)}.entries(), func(entry fs.DirEntry) bool {
+			kind, _ := classify(path.Join(path.Dir(e.path), entry.Name()))
+			return kind == test && !entry.IsDir()
+		})
+		if !hasNeighbours || strings.Contains(command, path.Base(e.path)) {
+			return false
+		}
+	}
+	sharesProcess := e.language == golang || e.language == python || e.language == ""
+	return e.kind == support || steersRunner().MatchString(e.after) || failed && sharesProcess
+}
+
 // runRestored returns a passing Run with no command when the check runs none of the files.
 func (x *examination) runRestored(ctx context.Context, check config.Check, changed, doubted []edit, before, now Run) (run Run, err error) {
 	judge := func(run *Run) error {
@@ -133,12 +152,12 @@ func (x *examination) runRestored(ctx context.Context, check config.Check, chang
 		}
 		return nil
 	}
-	if before.OK && len(x.edits) == len(x.all) && !slices.ContainsFunc(x.edits, func(e edit) bool { return e.restored != "" }) {
-		return before, nil // Only tests changed, so this is the base.
+	if before.OK && x.changesNoCode() {
+		return before, nil
 	}
 	if x.restored == "" {
-		// A file that came or went with its code is left so: inline tests cannot run without it.
-		edits := where(x.edits, func(e edit) bool { return !e.inline() || !e.removed })
+		// Inline tests that went with their code cannot come back without it.
+		edits := where(x.edits, func(e edit) bool { return !e.inNewProject && (!e.inline() || !e.removed) })
 		if x.restored, err = x.combine(ctx, x.head, x.base, edits, func(e edit) string { return e.restored }); err != nil {
 			return Run{}, err
 		}
@@ -191,53 +210,4 @@ func blame(changed, doubted []edit, run Run) []edit {
 		return changed
 	}
 	return where(changed, func(e edit) bool { return holds[e.path] || e.kind != test || e.added })
-}
-
-// tryNewTests runs the added and edited tests against the base's code, and stops at the first that fails there.
-func (x *examination) tryNewTests(ctx context.Context, checks []config.Check) error {
-	written := where(x.edits, func(e edit) bool {
-		return e.kind != definition && !e.removed && (!e.inline() || !e.added && strings.TrimSpace(e.after) != "")
-	})
-	if len(written) == 0 {
-		return nil
-	}
-	commit := ""
-	for _, check := range checks {
-		concerned := concerning(written, check.Run)
-		if onlyLints(check.Run) || len(concerned) == 0 {
-			continue
-		} else if len(x.edits) == len(x.all) && !slices.ContainsFunc(x.edits, func(e edit) bool { return e.restored != "" }) {
-			x.report.NewTests = NewTestsPass // There is no new code to do without.
-			return nil
-		}
-		var err error
-		if commit == "" {
-			edits := where(x.edits, func(e edit) bool { return !e.inline() || !e.added })
-			if commit, err = x.combine(ctx, x.base, x.head, edits, func(e edit) string { return e.advanced }); err != nil {
-				return err
-			}
-		}
-		command := check.Run
-		if !slices.ContainsFunc(concerned, func(e edit) bool { return e.kind != test || e.inline() }) {
-			if command = narrow(check.Run, x.Repo.FS(ctx, commit), paths(concerned)); command == "" {
-				continue
-			}
-		}
-		run, err := x.run(ctx, commit, check, command, "base-code")
-		if err != nil {
-			return err
-		}
-		before, known := x.baseline.find(check.Run)
-		switch newlyFailing := func(name string) bool { return before.Tests[name] != Failed }; {
-		case run.OK && x.report.NewTests == "":
-			x.report.NewTests = NewTestsPass
-		case run.OK:
-		case before.OK || !known || slices.ContainsFunc(run.Failed, newlyFailing):
-			x.report.NewTests = NewTestsFail
-			return nil
-		default:
-			x.report.NewTests = NewTestsUnclear
-		}
-	}
-	return nil
 }

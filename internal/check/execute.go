@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/redact"
 )
@@ -38,7 +39,7 @@ type execution struct {
 
 func (e execution) run(ctx context.Context) (Run, error) {
 	// Python trusts its bytecode by size and second of change, which two commits in one checkout can share.
-	env := slices.Concat(os.Environ(), e.env, []string{"CI=true", "NO_COLOR=1", "PYTHONDONTWRITEBYTECODE=1", "PWD=" + e.dir})
+	env := slices.Concat(git.CleanEnv(os.Environ()), e.env, []string{"CI=true", "PYTHONDONTWRITEBYTECODE=1", "PWD=" + e.dir})
 	if e.check.Lock != "" {
 		lock, err := takeLock(ctx, e.home, e.check.Lock, e.progress)
 		if err != nil {

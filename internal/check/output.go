@@ -60,8 +60,15 @@ func (o *output) endLine() {
 	if o.xml.Len() > 0 && o.xml.Len() < maxLog || strings.HasPrefix(line, "<") && strings.Contains(line, "<testsuite") {
 		o.xml.WriteString(line + "\n")
 	}
-	o.stopped = o.stopped || strings.HasPrefix(line, "!!") && (strings.Contains(line, "stopping after") || strings.Contains(line, "Interrupted"))
+	o.stopped = o.stopped || givesUp(line)
 	o.print(line)
+}
+
+// givesUp recognises pytest, Maven and go saying that some tests were never started.
+func givesUp(line string) bool {
+	return strings.HasPrefix(line, "!!") && (strings.Contains(line, "stopping after") || strings.Contains(line, "Interrupted")) ||
+		strings.HasPrefix(line, "[INFO]") && strings.HasSuffix(line, " SKIPPED") ||
+		strings.HasPrefix(line, "FAIL\t") && strings.HasSuffix(line, " failed]")
 }
 
 func (o *output) print(line string) {

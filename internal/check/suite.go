@@ -31,38 +31,6 @@ type Suite struct {
 	Progress func(message string)
 }
 
-// Baseline runs the checks on the base, or recalls how they did there. The error may be a *MissingProgramError.
-func (s *Suite) Baseline(ctx context.Context, base string) (Baseline, error) {
-	b := &bench{Suite: s, base: base}
-	baseline := Baseline{AllowFailing: s.AllowFailing}
-	for _, check := range s.baseChecks() {
-		run, err := b.onBase(ctx, check)
-		if err != nil {
-			return Baseline{}, err
-		}
-		baseline.Runs = append(baseline.Runs, run)
-	}
-	return baseline, nil
-}
-
-// CachedBaseline is Baseline if that needs no run.
-func (s *Suite) CachedBaseline(ctx context.Context, base string) (Baseline, bool) {
-	baseline := Baseline{AllowFailing: s.AllowFailing}
-	for _, check := range s.baseChecks() {
-		entry, err := s.cacheEntry(ctx, base, check)
-		run, found := entry.read()
-		if err != nil || !found {
-			return Baseline{}, false
-		}
-		baseline.Runs = append(baseline.Runs, run)
-	}
-	return baseline, true
-}
-
-func (s *Suite) baseChecks() []config.Check {
-	return where(s.Checks, func(check config.Check) bool { return !check.Final && check.Run != PreCommitHook })
-}
-
 // Verify runs every check but the final ones on head. If they pass and the change touches tests or what defines the
 // checks, it also runs the base's versions against the new code, and the new tests against the base's code.
 func (s *Suite) Verify(ctx context.Context, base, head string, baseline Baseline) (Report, error) {
@@ -127,7 +95,9 @@ func (b *bench) runAll(ctx context.Context, commit string, checks []config.Check
 			before, known := b.baseline.find(check.Run)
 			var err error
 			if !known && !run.OK {
-				before, err = b.onBase(ctx, check)
+				if before = b.recall(ctx, b.base, check)[0]; unknown(before) {
+					before, err = b.onBase(ctx, check)
+				}
 				b.baseline.Runs = append(slices.Clip(b.baseline.Runs), before)
 			}
 			compareWithBase(run, before)
@@ -139,9 +109,7 @@ func (b *bench) runAll(ctx context.Context, commit string, checks []config.Check
 		}
 		if run.ExitCode == 0 && run.OK && !run.Flaky && check.Run != PreCommitHook {
 			// Once this commit has landed, it is the next job's base.
-			if entry, err := b.cacheEntry(ctx, commit, check); err == nil {
-				entry.write(run)
-			}
+			b.remember(ctx, commit, check, run)
 		}
 		runs = append(runs, run)
 	}
@@ -150,7 +118,7 @@ func (b *bench) runAll(ctx context.Context, commit string, checks []config.Check
 
 // compareWithBase applies --allow-failing to a run whose check failed on the base.
 func compareWithBase(run *Run, before Run) {
-	if before.OK || before.Command == "" {
+	if before.OK || unknown(before) {
 		return
 	}
 	excuse(run, before)
