@@ -18,6 +18,9 @@ import (
 // MaxPromptBytes is the size of the largest prompt, several times what any model can read.
 const MaxPromptBytes = 32 << 20
 
+// ErrPromptTooLarge refuses a prompt over MaxPromptBytes.
+var ErrPromptTooLarge = errors.New("the prompt is over 32 MiB; put the material in a file, and name that in the prompt")
+
 // ForkSelf, as Request.Fork, names the conversation of the host that called convene.
 const ForkSelf = "self"
 
@@ -35,6 +38,8 @@ type Request struct {
 	Model  harness.Model
 	Models []string
 	Effort harness.Effort
+	// DefaultModelID completes a Model that names only its harness, unless an earlier run does.
+	DefaultModelID string
 	// Pinned forbids the arbiter to change the model, and Among, if set, is all that it may choose from.
 	Pinned bool
 	Among  []harness.Model

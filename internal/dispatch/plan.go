@@ -61,7 +61,7 @@ func (p *plan) readBasics() (err error) {
 	case strings.TrimSpace(p.Prompt) == "":
 		return errors.New("the prompt is empty; say what the agent should do")
 	case len(p.Prompt) > MaxPromptBytes:
-		return fmt.Errorf("the prompt is over %d MiB; put the material in a file, and name that in the prompt", MaxPromptBytes>>20)
+		return ErrPromptTooLarge
 	}
 	if p.Dir, err = filepath.Abs(p.Dir); err != nil {
 		return err
@@ -125,7 +125,7 @@ func (d *Dispatcher) route(ctx context.Context, p *plan) (err error) {
 	}
 	p.router = route.New(d.home, d.user, project.Roles)
 	if exact {
-		p.Model.Effort = cmp.Or(p.Effort, p.Model.Effort)
+		p.Model.ID, p.Model.Effort = cmp.Or(p.Model.ID, p.DefaultModelID), cmp.Or(p.Effort, p.Model.Effort)
 		p.candidates = route.Candidates{Models: []harness.Model{p.Model}, Ordered: true, Source: route.FromFlags}
 		return nil
 	}

@@ -117,7 +117,7 @@ func (r *Run) lastEvent(needle string, fits func(line gjson.Result) bool) (found
 	return found, err
 }
 
-// Last returns the run's result or, while it runs, its agent's latest message.
+// Last returns the run's result or, while it runs, its agent's latest message. Before the first, the error is ErrRunning.
 func (r *Run) Last() (string, error) {
 	data, err := r.EnvelopeJSON()
 	if !errors.Is(err, ErrRunning) {
@@ -126,6 +126,9 @@ func (r *Run) Last() (string, error) {
 	event, err := r.lastEvent(`{"t":"message"`, func(line gjson.Result) bool {
 		return line.Get("t").Str == string(harness.EventMessage)
 	})
+	if err == nil && !event.Exists() {
+		err = ErrRunning
+	}
 	return event.Get("text").Str, err
 }
 
