@@ -138,6 +138,9 @@ func writeError(w http.ResponseWriter, api API, reply Reply) {
 		kind = "rate_limit_error"
 	}
 	w.Header().Set("Content-Type", "application/json")
+	for name, value := range reply.Headers {
+		w.Header().Set(name, value)
+	}
 	w.WriteHeader(reply.Status)
 	if api == Gemini {
 		fmt.Fprintf(w, `{"error":{"code":%d,"message":"scripted failure"}}`, reply.Status)

@@ -2,8 +2,11 @@ package endpoint
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // API is the protocol that a request came in.
@@ -75,6 +78,8 @@ type Reply struct {
 	Tool   string
 	Input  json.RawMessage
 	Status int
+	// Headers go with an HTTP error.
+	Headers map[string]string
 
 	shell, path, content string
 }
@@ -90,6 +95,15 @@ func Shell(command string) Reply { return Reply{shell: command} }
 
 // Write calls the CLI's tool for creating a file, even if it was not offered. Copilot needs an absolute path.
 func Write(path, content string) Reply { return Reply{path: path, content: content} }
+
+// UsageLimit answers as Anthropic does when a subscription's allowance is spent.
+func UsageLimit(resetAt time.Time) Reply {
+	return Reply{Status: http.StatusTooManyRequests, Headers: map[string]string{
+		"anthropic-ratelimit-unified-status":               "rejected",
+		"anthropic-ratelimit-unified-representative-claim": "five_hour",
+		"anthropic-ratelimit-unified-reset":                strconv.FormatInt(resetAt.Unix(), 10),
+	}}
+}
 
 // Fail answers with an HTTP error.
 func Fail(status int) Reply { return Reply{Status: status} }
