@@ -118,6 +118,11 @@ func TestFit(t *testing.T) {
 	markOut(t, r, "claude/large", harness.RateLimit, time.Now().Add(time.Hour))
 	wantChoice(t, r, query(t, r, "frontend", "x", Checks), "codex/middle")
 
+	r = newRouter(t, scored+"  - {id: codex/genius, intelligence: 10, taste: 2}", nil)
+	if choice := wantChoice(t, r, query(t, r, "frontend", "x", Checks), "claude/large"); !choice.Last {
+		t.Error("taste-sensitive work would escalate to a model of poor taste")
+	}
+
 	r = newRouter(t, scored+"  - {id: codex/toy, cost: 10, intelligence: 1}", nil)
 	wantChoice(t, r, query(t, r, "explore", "map the parser", None), "claude/small")
 }
@@ -191,6 +196,7 @@ func TestEveryClimbStaysAmongTheCandidatesAndEnds(t *testing.T) {
 func TestClassify(t *testing.T) {
 	for brief, want := range map[string]Kind{
 		"Which files import the parser?":      LookUp,
+		"What causes the deadlock?":           Feature,
 		"find the leak and fix it":            Fix,
 		"List users on the admin route":       Feature,
 		"Show a spinner while it loads":       Feature,

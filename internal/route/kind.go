@@ -29,7 +29,8 @@ const classifiedBytes = 400
 const (
 	questionWords = " where what which who find locate grep "
 	searchWords   = " how when list search count show look lookup summarize summarise extract "
-	changingWords = " add build change create delete edit implement make migrate port remove replace rewrite update write fix repair refactor rename design why debug should "
+	changingWords = " add build change create delete edit implement make migrate port remove replace rewrite update write refactor rename design "
+	judgingWords  = " why should would could best better compare tradeoffs evaluate analyze analyse cause causes race leak deadlock vulnerabilities wrong "
 	tasteWords    = " ux ui naming wording microcopy copywriting tagline ergonomic ergonomics aesthetic typography styling restyle redesign polish "
 	surfaceWords  = " api apis interface cli sdk page screen layout "
 	designWords   = " design architect architecture plan propose "
@@ -58,7 +59,7 @@ func Classify(role, brief string) Kind {
 	// To an implementer, "list the users" asks for a feature.
 	asks := has(first, questionWords) || has(first, searchWords) && (role != "implement" || strings.Contains(brief, "?"))
 	switch {
-	case asks && role != "architect" && len(brief) <= classifiedBytes && !has(words, changingWords):
+	case asks && role != "architect" && len(brief) <= classifiedBytes && !has(words, changingWords+judgingWords+fixWords):
 		return LookUp
 	case has(words, tasteWords), has(words, " design name names ") && has(words, surfaceWords), has(words, " copy ") && has(words, " onboarding marketing landing "):
 		return Taste

@@ -111,7 +111,12 @@ func (l *learnedOrder) above(tried []harness.Model) []harness.Model {
 	for _, model := range tried {
 		floor = max(floor, l.strength(model))
 	}
-	return filter(l.Candidates.Models, func(model harness.Model) bool { return l.options[model].estimate.Solves > floor })
+	models := l.Candidates.Models
+	if l.kind == Taste && len(tried) > 0 {
+		// Lesser taste may stand in during an outage, but is no step up.
+		models, _ = l.tasteful(models)
+	}
+	return filter(models, func(model harness.Model) bool { return l.options[model].estimate.Solves > floor })
 }
 
 func (l *learnedOrder) pick(usable []harness.Model) (harness.Model, string) {
