@@ -105,6 +105,11 @@ func TestEveryFailureHasItsCodeAndNoRoute(t *testing.T) {
 		{ContextTooLarge, 0, func(f *fixture) { f.spawn.Task = strings.Repeat("x", MaxPacket-100) }},
 		{InferenceFailed, 1, func(f *fixture) { f.write("reply", "echo PRIVATE >&2; exit 1") }},
 		{MalformedOutput, 2, func(f *fixture) { f.say("PRIVATE") }},
+		{MalformedOutput, 2, func(f *fixture) {
+			f.answer("explore", opus.Name(), "low")
+			answer, _ := os.ReadFile(filepath.Join(f.dir, "reply"))
+			f.write("reply", `echo '{"type":"assistant","message":{"content":[{"type":"tool_use","id":"1","name":"Bash","input":{}}]}}'; `+string(answer))
+		}},
 		{UnknownAgent, 1, func(f *fixture) { f.answer("PRIVATE", opus.Name(), "low") }},
 		{UnknownAgent, 1, func(f *fixture) { f.answer("Explore", opus.Name(), "low") }},
 		{OutOfScopeModel, 1, func(f *fixture) { f.answer("explore", "claude/PRIVATE", "low") }},

@@ -17,7 +17,7 @@ import (
 )
 
 func routeExplainCommand(a *app) *cobra.Command {
-	var roleName, verification string
+	var roleName, verification, promptFile string
 	var named []string
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -25,9 +25,11 @@ func routeExplainCommand(a *app) *cobra.Command {
 		Short: "Show which model a brief would go to, and why",
 		Long: "Show which model a brief would go to, and why. No model is called and no check is run, so an implementer's\n" +
 			"checks are taken to pass on the base; say --verification failing-check if one does not.",
-		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			brief := args[0]
+			brief, err := (&launchFlags{prompts: args, promptFile: promptFile}).readPrompt(cmd.Context(), a)
+			if err != nil {
+				return err
+			}
 			explanation, err := explainRoute(cmd.Context(), a, route.Query{Role: roleName, Brief: brief, Verification: route.Verification(verification)}, named)
 			if err != nil {
 				return err
@@ -42,6 +44,7 @@ func routeExplainCommand(a *app) *cobra.Command {
 	flags.StringVar(&roleName, "role", "implement", "the `role` that would run")
 	flags.StringArrayVar(&named, "model", nil, "a `model` to name; repeat for a ladder")
 	flags.StringVar(&verification, "verification", "", "`what` judges the work: none, review, checks or failing-check (default: as in a job here)")
+	flags.StringVar(&promptFile, "prompt-file", "", "read the brief from a `file`")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
