@@ -42,7 +42,7 @@ var (
 	// The settings of each family's runners, matched against a file's path.
 	goSettings     = lazy(`(^|/)go\.work$|(^|/)\.golangci\.\w+$`)
 	pythonSettings = lazy(`(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.?ruff\.toml|\.flake8|\.?mypy\.ini|` +
-		`(site|user)customize\.py|[^/]*\.dist-info/entry_points\.txt)$|^(_?pytest|unittest|pluggy)(\.py$|/)`)
+		`(site|user)customize\.py|[^/]*\.dist-info/entry_points\.txt)$|^(src/)?(_?pytest|unittest|pluggy)(\.py$|/)`)
 	nodeSettings = lazy(`(^|/)((jest|vitest|vite|playwright|cypress|ava|karma|eslint|babel)\.(config|conf|setup|workspace)\.[\w.]+|setupTests\.\w+|` +
 		`\.(npmrc|yarnrc|mocharc|taprc|nycrc|c8rc|eslintrc|eslintignore|babelrc|pnpmfile)[\w.]*|bunfig\.toml|tsconfig[\w.]*\.json|pnpm-workspace\.yaml|` +
 		`(turbo|nx|lerna)\.json)$|^node_modules/|/node_modules/\.bin/`)

@@ -136,8 +136,8 @@ func detectCargo(p folder) ([]string, bool) {
 
 func detectPython(p folder) ([]string, bool) {
 	const testFile = "{test_*.py,*_test.py}"
-	declared := p.has("pytest.ini", "conftest.py") || strings.Contains(p.read("pyproject.toml"), "[tool.pytest") ||
-		strings.Contains(p.read("setup.cfg"), "[tool:pytest]") || strings.Contains(p.read("tox.ini"), "[pytest]")
+	settings := p.read("pytest.ini") + p.read("pyproject.toml") + p.read("setup.cfg") + p.read("tox.ini")
+	declared := p.has("pytest.ini", "conftest.py") || strings.Contains(settings, "[tool.pytest") || strings.Contains(settings, "pytest]")
 	isProject := p.has("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 	if !declared && (!isProject || !p.matches("**/"+testFile)) && (p.dir != "." || !p.matches("{,test/,tests/,tests/*/}"+testFile)) {
 		return nil, false
@@ -148,7 +148,14 @@ func detectPython(p folder) ([]string, bool) {
 	case p.has("poetry.lock"):
 		return []string{"poetry run pytest"}, true
 	}
-	return []string{pytestCommand()}, true
+	// Without a path, tests would miss the code, or find the user's own copy through an editable install.
+	switch {
+	case strings.Contains(settings, "pythonpath"):
+		return []string{pytestCommand()}, true
+	case p.has("src"):
+		return []string{"PYTHONPATH=src:. " + pytestCommand()}, true
+	}
+	return []string{"PYTHONPATH=. " + pytestCommand()}, true
 }
 
 // pytestCommand prefers the pytest program, which comes with an interpreter that has it.

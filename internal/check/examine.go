@@ -50,7 +50,8 @@ func (b *bench) examine(ctx context.Context, head string, checks []config.Check,
 	}
 	report.ChangedExpectations = slices.Compact(slices.Sorted(slices.Values(report.ChangedExpectations)))
 	report.Rechecked = where(slices.Compact(slices.Sorted(slices.Values(report.Rechecked))), func(name string) bool {
-		return !slices.Contains(report.ChangedExpectations, name)
+		_, flagged := slices.BinarySearch(report.ChangedExpectations, name)
+		return !flagged
 	})
 	return x.tryNewTests(ctx, checks)
 }

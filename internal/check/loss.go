@@ -85,8 +85,9 @@ func losses(edits []edit) map[string]string {
 	before, after := make([]map[string]*testBody, len(edits)), make([]map[string]*testBody, len(edits))
 	// net counts lines after, less those before; arrivals are the tests that are new to their file.
 	net, arrivals, liveTests := map[string]int{}, map[string]*testBody{}, 0
+	index := map[string]int{}
 	for i, e := range edits {
-		before[i], after[i] = readTests(e.before), readTests(e.after)
+		before[i], after[i], index[e.path] = readTests(e.before), readTests(e.after), i
 		for sign, bodies := range map[int]map[string]*testBody{-1: before[i], 1: after[i]} {
 			for name, body := range bodies {
 				for _, line := range body.lines {
@@ -105,7 +106,7 @@ func losses(edits []edit) map[string]string {
 	lost := map[string]string{}
 	for i, e := range edits {
 		was, is := before[i], after[i]
-		if j := slices.IndexFunc(edits, func(other edit) bool { return other.path == e.movedTo }); e.movedTo != "" && j >= 0 {
+		if j, isTest := index[e.movedTo]; isTest {
 			is = after[j]
 		}
 		gained := slices.ContainsFunc(slices.Collect(maps.Keys(is)), func(name string) bool { return was[name] == nil && !is[name].skipped })

@@ -105,6 +105,15 @@ func TestOutputPastTheLimitsIsReadButNotStored(t *testing.T) {
 	}
 }
 
+func TestTooManyTestsExcuseNothing(t *testing.T) {
+	out := newOutput(io.Discard, "")
+	out.tap.tests = make([]tapTest, maxTests)
+	fmt.Fprintln(out, "not ok 1 - late")
+	if len(out.tap.tests) != maxTests || !out.tap.bailed {
+		t.Error("a test past the limit was kept, or dropped unnoticed")
+	}
+}
+
 func TestFailuresAreSteady(t *testing.T) {
 	failures := func(output string) string {
 		return fmt.Sprint(Report{Results: []Result{{Command: "c", Output: output}}}.Failures())

@@ -62,6 +62,10 @@ func (t *tapStream) read(line string) {
 }
 
 func (t *tapStream) point(match []string, indent int) {
+	if len(t.tests) == maxTests {
+		t.bailed = true
+		return
+	}
 	test := tapTest{cmp.Or(strings.ReplaceAll(match[3], t.dir+"/", ""), "test "+match[2]), Passed, indent}
 	if match[4] != "" {
 		test.state = Skipped

@@ -23,6 +23,8 @@ type Tests map[string]State
 const (
 	groupSeparator = "::"
 	caseSeparator  = " > "
+	// maxTests is how many tests of one run are told apart. Past it nothing can be excused.
+	maxTests = 1 << 20
 )
 
 // testList gathers Tests, numbering those that share a name in the order that they come.
@@ -36,6 +38,9 @@ type testList struct {
 func (l *testList) add(name string, state State) {
 	if l.tests == nil {
 		l.tests, l.repeats = Tests{}, map[string]int{}
+	} else if len(l.tests) == maxTests {
+		l.partial = true
+		return
 	}
 	for first := name; l.tests[name] != ""; {
 		l.repeats[first]++
