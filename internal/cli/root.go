@@ -21,6 +21,7 @@ func Main(argv []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
+	restoreOverlay(ctx, a, argv)
 	handled, err := runEntry(ctx, a, argv)
 	if !handled {
 		root := newRoot(a)

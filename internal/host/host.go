@@ -40,6 +40,8 @@ type Host struct {
 	// BareHookFile, keyed directly by event, hides HookFile when it exists.
 	BareHookFile string
 	Plugin       string
+	// KnownEvents is set for a host that ignores its whole hook file over one unknown event.
+	KnownEvents string
 
 	mcp mcpConfig
 	// StatusLine is set when HookFile can name a status line command.
@@ -64,6 +66,16 @@ func (h Host) Command(hook Hook) string {
 // Pushes reports whether a hook hands subagents their context. On other hosts they fetch it.
 func (h Host) Pushes() bool {
 	return slices.ContainsFunc(h.Hooks, func(hook Hook) bool { return hook.Job == jobDispatch })
+}
+
+// HookCarriers are the files of convene's own that register hooks, for a host with no HookFile.
+func (h Host) HookCarriers() []string {
+	if h.hookShape == inAgents {
+		return []string{h.AgentFile("convene"), kiroIDEHook}
+	} else if h.Plugin != "" {
+		return []string{h.Plugin}
+	}
+	return nil
 }
 
 // AgentFile is the path of an agent's definition.

@@ -80,7 +80,7 @@ func (h Host) addHooks(layout Layout, root, folder string) {
 			template("plugins/"+h.Name+".js", folder)
 	case h.hookShape == inAgents:
 		layout.Files[h.AgentFile("convene")] = kiroMainAgent(h)
-		layout.Files[".kiro/hooks/convene.kiro.hook"] = template("plugins/kiro.json", folder)
+		layout.Files[kiroIDEHook] = template("plugins/kiro.json", folder)
 	default:
 		file, entries := h.HookEntries(root)
 		layout.addEntries(file, entries...)

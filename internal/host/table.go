@@ -11,6 +11,7 @@ const (
 
 	sharedSkills = ".agents/skills"
 	claudeSkills = ".claude/skills"
+	kiroIDEHook  = ".kiro/hooks/convene.kiro.hook"
 	// A resumed conversation still holds the start text.
 	freshContext = "startup|clear|compact"
 )
@@ -45,6 +46,9 @@ func All() []Host {
 			{jobStart, "sessionStart", ""}, {jobDispatch, "preToolUse", "Task|Subagent"},
 			{jobShell, "beforeShellExecution", ""}, {jobRestore, "subagentStop", ""}, {jobStop, "stop", ""},
 		},
+		KnownEvents: "sessionStart sessionEnd beforeSubmitPrompt preToolUse postToolUse postToolUseFailure beforeShellExecution " +
+			"afterShellExecution beforeMCPExecution afterMCPExecution beforeReadFile afterFileEdit subagentStart subagentStop stop " +
+			"afterAgentResponse afterAgentThought preCompact workspaceOpen beforeTabFileRead afterTabFileEdit",
 		mcp:      standardMCP(".cursor/mcp.json"),
 		user:     userPaths{dir: ".cursor", mcp: "mcp.json"},
 		Approval: "trust the workspace, and switch on the MCP server \"convene\" in Cursor's settings",
@@ -79,7 +83,10 @@ func All() []Host {
 		Skills:   []string{sharedSkills},
 		Commands: ".gemini/commands/convene/%.toml", commandFormat: geminiCommand,
 		HookFile: ".gemini/settings.json", hookShape: groupedMilliseconds,
-		Hooks:    []Hook{{jobStart, "SessionStart", ""}, {jobPrompt, "BeforeAgent", ""}, {jobShell, "BeforeTool", "run_shell_command"}},
+		Hooks: []Hook{
+			{jobStart, "SessionStart", ""}, {jobPrompt, "BeforeAgent", ""},
+			{jobShell, "BeforeTool", "run_shell_command"}, {jobStop, "AfterAgent", ""},
+		},
 		mcp:      standardMCP(".gemini/settings.json"),
 		user:     userPaths{dir: ".gemini", variable: "GEMINI_CLI_HOME", below: ".gemini", skills: sharedSkills, mcp: "settings.json"},
 		Approval: "start `gemini` here, trust the folder, and enable the new agents when it asks",
@@ -92,7 +99,7 @@ func All() []Host {
 		Skills:   []string{".github/skills", sharedSkills, claudeSkills},
 		Commands: ".github/prompts/convene-%.prompt.md", commandFormat: copilotCommand,
 		HookFile: ".github/hooks/convene.json", hookShape: perShell,
-		Hooks:    []Hook{{jobStart, "sessionStart", ""}, {jobPrompt, "userPromptSubmitted", ""}},
+		Hooks:    []Hook{{jobStart, "sessionStart", ""}, {jobPrompt, "userPromptSubmitted", ""}, {jobShell, "preToolUse", ""}, {jobStop, "agentStop", ""}},
 		mcp:      standardMCP(".mcp.json"),
 		user:     userPaths{dir: ".copilot", variable: "COPILOT_HOME", mcp: "mcp-config.json"},
 		Approval: "start `copilot` here and trust the folder",
@@ -112,7 +119,7 @@ func All() []Host {
 		Skills:   []string{".qoder/skills"},
 		Commands: ".qoder/commands/convene-%.md", commandFormat: namedCommand,
 		HookFile: ".qoder/settings.json", hookShape: grouped,
-		Hooks: []Hook{start, prompt, {jobShell, "PreToolUse", "Bash|run_in_terminal"}},
+		Hooks: []Hook{start, prompt, {jobShell, "PreToolUse", "Bash|run_in_terminal"}, stop},
 		mcp:   standardMCP(".mcp.json"),
 		user:  userPaths{dir: ".qoder", mcp: "settings.json"},
 	}, {
