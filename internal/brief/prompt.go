@@ -85,9 +85,8 @@ func Dispatch(t *task.Task, request Request) (string, error) {
 	return Prompt(t, request), nil
 }
 
-// Child is the prompt that sets a worker to one child of a parent. A subagent is always given the child's
-// documents; a conversation that works inline only withContext.
-func Child(parent, child *task.Task, subagent, withContext bool) (string, error) {
+// Child is the prompt that sets a worker to one child of a parent. withContext includes the child's documents.
+func Child(parent, child *task.Task, withContext bool) (string, error) {
 	m, err := parent.Map()
 	if err != nil {
 		return "", err
@@ -112,7 +111,7 @@ func Child(parent, child *task.Task, subagent, withContext bool) (string, error)
 			assignment += fact[0] + ": " + plain.Line(fact[1], 2000) + "\n"
 		}
 	}
-	if subagent || withContext {
+	if withContext {
 		return Prompt(child, Request{Role: Implement, Assignment: assignment}), nil
 	}
 	return fmt.Sprintf("Selected task: %s\n\n%sRead first: %s/%s and the files in %[3]s/%[5]s\n",

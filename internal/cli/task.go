@@ -1,5 +1,114 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
 
-func taskCommands(*app) []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/convene-dev/convene/internal/task"
+)
+
+func taskCommands(a *app) []*cobra.Command {
+	tasks := parentCommand("task", "Create, choose, gate and archive tasks")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Lifecycle", slices.Concat(taskLifecycleCommands(a), taskPointerCommands(a))},
+		{"Listings", taskListCommands(a)},
+		{"Details and context", slices.Concat(taskFieldCommands(a), taskContextCommands(a))},
+		{"Gates and evidence", slices.Concat(taskGateCommands(a), taskResidualCommands(a))},
+		{"Parents and children", taskChildCommands(a)},
+	} {
+		tasks.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			tasks.AddCommand(command)
+		}
+	}
+	return []*cobra.Command{tasks, continueCommand(a), contextCommand(a), journalCommand(a)}
+}
+
+// projectCall is one run of a command inside a project.
+type projectCall struct {
+	*app
+	ctx     context.Context
+	project *task.Project
+	name    string
+	args    []string
+}
+
+// projectCommand is a command that needs a project, and from least to most arguments.
+func projectCommand(a *app, use, short string, least, most int, run func(c projectCall) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) < least || len(args) > most {
+				return errors.New("wrong number of arguments; usage: " + cmd.UseLine())
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			project, err := task.Open(a.dir, a.home)
+			if err != nil {
+				return err
+			}
+			return run(projectCall{a, cmd.Context(), project, cmd.Name(), args})
+		},
+	}
+}
+
+// oneTaskCommand is a command whose first argument is a task. Where that is optional, it is the conversation's.
+func oneTaskCommand(a *app, use, short string, least, most int, run func(c projectCall, t *task.Task) error) *cobra.Command {
+	command := projectCommand(a, use, short, least, most, func(c projectCall) error {
+		t, err := c.task(c.arg(0))
+		if err != nil {
+			return err
+		}
+		return run(c, t)
+	})
+	command.ValidArgsFunction = func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		project, err := task.Open(a.dir, a.home)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return project.Names(), cobra.ShellCompDirectiveNoFileComp
+	}
+	return command
+}
+
+func (c projectCall) arg(index int) string {
+	if index < len(c.args) {
+		return c.args[index]
+	}
+	return ""
+}
+
+func (c projectCall) caller() task.Key { return c.project.Caller(task.Call{Name: c.name}) }
+
+// task resolves a reference, or with none gives the conversation's task.
+func (c projectCall) task(reference string) (*task.Task, error) {
+	if reference != "" {
+		return c.project.Resolve(reference)
+	}
+	t, err := c.project.Active(c.caller())
+	if t == nil && err == nil {
+		err = errors.New("no task is active in this conversation; name one (see `convene task list`)")
+	}
+	return t, err
+}
+
+func (c projectCall) warn(warnings ...error) {
+	for _, warning := range warnings {
+		if warning != nil {
+			c.notef("warning: %v\n", warning)
+		}
+	}
+}
+
+func (c projectCall) after(moment task.Moment, t *task.Task) {
+	c.warn(t.RunLifecycle(c.ctx, moment, os.Stderr)...)
+}

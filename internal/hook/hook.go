@@ -1,5 +1,148 @@
-// Package hook answers the hooks that hosts call.
+// Package hook answers the hooks that hosts call. A hook reads a few small files, starts no program,
+// and whatever happens lets the host carry on.
 package hook
 
-// Main answers `convene hook HOST EVENT`.
-func Main([]string) {}
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/task"
+)
+
+// Deadline is how long a hook may take before it gives up in silence.
+const Deadline = 4 * time.Second
+
+const usage = `usage: convene hook HOST start|prompt|dispatch|shell|stop
+Reads the host's JSON on stdin and answers on stdout. HOST is one of: %s
+`
+
+// call is one hook call in a project.
+type call struct {
+	host    host
+	input   input
+	project *task.Project
+	key     task.Key
+	// agent is the subagent named on the command line, for a host whose input does not say.
+	agent string
+}
+
+// Main answers `convene hook HOST EVENT [AGENT]`. It always returns, so the exit code is always 0.
+func Main(args []string) {
+	if silenced() {
+		return
+	}
+	output := guarded(func() string { return answer(args, os.Stdin) }, Deadline)
+	if output != "" {
+		// A host that has stopped reading must not turn the answer into a failure.
+		signal.Ignore(syscall.SIGPIPE)
+		_, _ = os.Stdout.WriteString(output)
+	}
+}
+
+func silenced() bool {
+	return os.Getenv("CONVENE_HOOKS") == "0" || os.Getenv("TRELLIS_HOOKS") == "0" || os.Getenv("TRELLIS_DISABLE_HOOKS") == "1" || os.Getenv("CONVENE_RUN") != ""
+}
+
+// guarded returns what work returns, or nothing if it panics or overruns.
+func guarded(work func() string, deadline time.Duration) string {
+	result := make(chan string, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				fmt.Fprintln(os.Stderr, "convene hook:", cause)
+				result <- ""
+			}
+		}()
+		result <- work()
+	}()
+	select {
+	case output := <-result:
+		return output
+	case <-time.After(deadline):
+		return ""
+	}
+}
+
+func handler(event string) func(call) string {
+	switch event {
+	case "start":
+		return call.start
+	case "prompt":
+		return call.prompt
+	case "dispatch":
+		return call.dispatch
+	case "shell":
+		return call.shell
+	case "stop":
+		return call.stop
+	}
+	return nil
+}
+
+func answer(args []string, stdin io.Reader) string {
+	args = append(args[:len(args):len(args)], "", "", "")
+	h, known := findHost(args[0])
+	handle := handler(args[1])
+	if !known || handle == nil {
+		fmt.Fprintf(os.Stderr, usage, strings.Join(hostNames(), " "))
+		return ""
+	}
+	c := call{host: h, input: readInput(stdin, h.patience()), agent: args[2]}
+	if c.project = c.findProject(); c.project == nil {
+		return ""
+	}
+	// Cursor also runs the hooks that are installed for Claude Code.
+	if h.name == "claude" && c.input.text("cursor_version") != "" {
+		if own, _ := task.ReadFile(filepath.Join(c.project.Root, ".cursor", "hooks.json")); strings.Contains(own, "hook cursor") {
+			return ""
+		}
+		c.host, _ = findHost("cursor")
+	}
+	c.key = c.input.identity(c.host.name).Key()
+	return handle(c)
+}
+
+// findProject trusts the directories that the host names over its own, where hosts often start it elsewhere.
+func (c call) findProject() *task.Project {
+	home, _ := config.FindHome()
+	dirs := []string{c.input.text("cwd")}
+	for _, root := range c.input.Get("workspace_roots").Array() {
+		dirs = append(dirs, root.Str)
+	}
+	dirs = append(dirs, os.Getenv(cmp.Or(c.host.projectVariable, strings.ToUpper(c.host.name)+"_PROJECT_DIR")))
+	placed := false
+	for _, dir := range dirs {
+		// CodeBuddy's IDE sends "/" when it knows nothing.
+		if dir = task.NativePath(dir); dir == "" || dir == "/" {
+			continue
+		}
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			continue
+		}
+		if p := open(dir, home); p != nil {
+			return p
+		}
+		placed = true
+	}
+	if placed {
+		return nil
+	}
+	return open(".", home)
+}
+
+func open(dir string, home config.Home) *task.Project {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil
+	}
+	p, _ := task.Open(dir, home)
+	return p
+}

@@ -53,7 +53,7 @@ func (m *Map) Report(name string, move Move) error {
 	case strings.TrimSpace(move.Evidence) == "":
 		return errNoEvidence
 	}
-	if err := oneOf("state", move.To, []State{StateOpen, StateWorking, StateBlocked, StateReview}); err != nil {
+	if err := OneOf("state", move.To, []State{StateOpen, StateWorking, StateBlocked, StateReview}); err != nil {
 		return err
 	}
 	child.Commit = ""
@@ -74,7 +74,7 @@ func (m *Map) Decide(ctx context.Context, name string, move Move) error {
 	}[move.To]
 	switch {
 	case from == nil && move.To != StateCancelled:
-		return oneOf("decision", move.To, []State{StateChanges, StateAccepted, StateIntegrating, StateIntegrated, StateCancelled})
+		return OneOf("decision", move.To, []State{StateChanges, StateAccepted, StateIntegrating, StateIntegrated, StateCancelled})
 	case from != nil && !slices.Contains(from, child.State):
 		return fmt.Errorf("%s is %s, and can become %s only from %s; see `convene task parent-status`", name, child.State, move.To, from[0])
 	case strings.TrimSpace(move.Evidence) == "":
@@ -230,7 +230,7 @@ func (t *Task) ReviewChild(ctx context.Context, name string, review Review) (rep
 	steps, known := map[string][]State{"": nil, "accept": {StateAccepted}, "changes": {StateChanges}, "cancel": {StateCancelled},
 		"integrate-through": {StateAccepted, StateIntegrating, StateIntegrated}}[review.Decision]
 	if !known {
-		return "", oneOf("decision", review.Decision, []string{"accept", "changes", "cancel", "integrate-through"})
+		return "", OneOf("decision", review.Decision, []string{"accept", "changes", "cancel", "integrate-through"})
 	}
 	err = t.Apply(ctx, review.Check || len(steps) == 0, func(m *Map) error {
 		child, err := m.entry(name)

@@ -27,11 +27,12 @@ const maxKeyBytes = 160
 // ErrNoConversation means that the caller is not inside a host's conversation.
 var ErrNoConversation = errors.New("this shell belongs to no conversation; name the task, or set CONVENE_CONTEXT_ID")
 
-// hostVariables are the variables in which hosts name their conversation, in the order that they are tried.
+// hostVariables are the hosts, with the variable in which each names its conversation if it has one, in the order that they are tried.
 var hostVariables = [...]struct{ host, variable string }{
 	{"dsh", "DSH_SESSION_ID"}, {"claude", "CLAUDE_CODE_SESSION_ID"}, {"codex", "CODEX_THREAD_ID"},
 	{"gemini", "GEMINI_SESSION_ID"}, {"qoder", "QODER_SESSION_ID"}, {"kiro", "KIRO_SESSION_ID"},
 	{"copilot", "COPILOT_SESSION_ID"}, {"snow", "SNOW_SESSION_ID"}, {"cursor", "CURSOR_CONVERSATION_ID"},
+	{host: "opencode"}, {host: "pi"}, {host: "droid"}, {host: "codebuddy"},
 }
 
 // Identity is what a hook's input says about its conversation. A shell command has the zero value.
@@ -62,11 +63,13 @@ func (id Identity) Key() Key {
 
 // Host is the host that the key names, if it names one.
 func (k Key) Host() string {
-	host, _, found := strings.Cut(string(k), "_")
-	if !found {
-		return ""
+	host, _, _ := strings.Cut(string(k), "_")
+	for _, known := range hostVariables {
+		if known.host == host {
+			return host
+		}
 	}
-	return host
+	return ""
 }
 
 func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }

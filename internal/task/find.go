@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -101,18 +102,13 @@ func (p *Project) resolve(reference string) (*Task, error) {
 		}
 	}
 	names := p.Names()
-	switch matches := matchNames(names, path); len(matches) {
-	case 0:
-		slugs := make([]string, len(names))
-		for i, name := range names {
-			slugs[i] = withoutDate(name)
-		}
-		return nil, fmt.Errorf("%w %q%s; see `convene task list`", ErrNotFound, reference, suggest.DidYouMean(withoutDate(path), slugs))
-	case 1:
-		return p.load(p.path("tasks", matches[0]))
-	default:
-		return nil, fmt.Errorf("%q could be %s; give the whole name", reference, plain.List(matches, 20))
+	if t, err := p.among(names, path, nil); t != nil || err != nil {
+		return t, err
 	}
+	for i, name := range names {
+		names[i] = withoutDate(name)
+	}
+	return nil, fmt.Errorf("%w %q%s; see `convene task list`", ErrNotFound, reference, suggest.DidYouMean(withoutDate(path), names))
 }
 
 func matchNames(names []string, ending string) []string {
@@ -132,4 +128,33 @@ func withoutDate(name string) string {
 		return name[6:]
 	}
 	return name
+}
+
+// ResolveAny is Resolve that also looks in the archive by name.
+func (p *Project) ResolveAny(reference string) (*Task, error) {
+	t, err := p.Resolve(reference)
+	if errors.Is(err, ErrNotFound) {
+		return p.among(slices.Concat(slices.Collect(maps.Values(p.Archive()))...), reference, err)
+	}
+	return t, err
+}
+
+// ResolveChild is Resolve that prefers t's own children, archived or not.
+func (t *Task) ResolveChild(reference string) (*Task, error) {
+	if len(matchNames(t.Children, reference)) > 0 {
+		return t.Project.among(t.Children, reference, nil)
+	}
+	return t.Project.Resolve(reference)
+}
+
+// among reads the only one of names that ends in reference, or returns none.
+func (p *Project) among(names []string, reference string, none error) (*Task, error) {
+	switch matches := matchNames(names, reference); len(matches) {
+	case 0:
+		return nil, none
+	case 1:
+		return p.Lookup(matches[0])
+	default:
+		return nil, fmt.Errorf("%q could be %s; give the whole name", reference, plain.List(matches, 20))
+	}
 }

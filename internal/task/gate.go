@@ -62,7 +62,8 @@ var (
 		"parent-changes", "parent-accepted", "parent-integrating", "parent-cancelled"}
 )
 
-func oneOf[T ~string](what string, value T, known []T) error {
+// OneOf refuses a value that is not among those known, and names them.
+func OneOf[T ~string](what string, value T, known []T) error {
 	if slices.Contains(known, value) {
 		return nil
 	}
@@ -124,7 +125,7 @@ func (in GateInput) validate() error {
 	if in.Gate == BaselineCheck {
 		return errors.New("convene writes baseline-check itself; record a review gate")
 	}
-	err := cmp.Or(oneOf("transition", in.Transition, allTransitions), oneOf("gate", in.Gate, allGates), oneOf("result", in.Result, []string{Pass, Fail, Skipped}))
+	err := cmp.Or(OneOf("transition", in.Transition, allTransitions), OneOf("gate", in.Gate, allGates), OneOf("result", in.Result, []string{Pass, Fail, Skipped}))
 	switch {
 	case err != nil:
 		return err
@@ -133,7 +134,7 @@ func (in GateInput) validate() error {
 	case in.Result == Fail && (in.IssueFingerprint == "" || in.RootCause == ""):
 		return errors.New("a FAIL needs --issue-fingerprint and --root-cause")
 	case in.Result == Fail:
-		return oneOf("root cause", in.RootCause, []string{ImplementationDefect, ContractDefect, EnvironmentBlocker})
+		return OneOf("root cause", in.RootCause, []string{ImplementationDefect, ContractDefect, EnvironmentBlocker})
 	case in.Result == Skipped && (in.Skip.ApprovedBy != "user" || strings.TrimSpace(in.Skip.Reason) == ""):
 		return errors.New("only the user can skip a gate; ask, then add --skip-approved-by user and --skip-reason")
 	}

@@ -228,3 +228,8 @@ func replaceRegion(index, name, title string, rewrite func(old string) string) s
 	}
 	return before + opening + "\n" + rewrite(old) + closing + after
 }
+
+// Describe takes from a task whatever the session does not say itself.
+func (s *Session) Describe(t *Task) {
+	s.Task, s.Package, s.Branch = t.Name, cmp.Or(s.Package, t.Package), cmp.Or(s.Branch, t.Branch)
+}

@@ -110,7 +110,7 @@ func (c Contract) problems() []string {
 		}
 	}
 	for _, gate := range slices.Concat(c["quality_gates.enabled"], c["quality_gates.disabled"]) {
-		if err := oneOf("gate", Gate(gate), allGates); err != nil {
+		if err := OneOf("gate", Gate(gate), allGates); err != nil {
 			problems = append(problems, PlanFile+": "+err.Error())
 		}
 	}

@@ -129,7 +129,7 @@ func (t *Task) addResiduals(e Evidence) (ids []string, err error) {
 
 // CloseResidual ends a residual as resolved, waived, superseded or duplicate.
 func (t *Task) CloseResidual(ctx context.Context, id, lifecycle string, closure Closure) error {
-	if err := cmp.Or(checkAuthority("close a residual"), oneOf("ending", lifecycle, []string{"resolved", "waived", "superseded", "duplicate"})); err != nil {
+	if err := cmp.Or(checkAuthority("close a residual"), OneOf("ending", lifecycle, []string{"resolved", "waived", "superseded", "duplicate"})); err != nil {
 		return err
 	}
 	if strings.TrimSpace(closure.Note) == "" {

@@ -19,7 +19,7 @@ func (t *Task) artifactFingerprint(transition Transition) string {
 	case TaskComplete:
 		texts = append(texts, t.reviewedEvidence())
 	case ChildReview:
-		texts = append(texts, t.Text(HandoffFile))
+		texts = append(texts, t.reviewedEvidence(), t.Text(HandoffFile))
 	case ParentIntegrated:
 		texts = append(texts, t.reviewedEvidence())
 		if m, err := t.Map(); err == nil {
@@ -82,6 +82,8 @@ type Standing struct {
 	State      GateState   `json:"state"`
 	Why        string      `json:"why,omitempty"`
 	Record     *GateRecord `json:"record,omitempty"`
+	// CodeChanged is set when the code is no longer what the record saw.
+	CodeChanged bool `json:"code_changed,omitempty"`
 }
 
 func (s Standing) String() string {
@@ -132,6 +134,14 @@ func (t *Task) gates(ctx context.Context, transition Transition, ref string) ([]
 	for _, gate := range append(slices.Clone(allGates), BaselineCheck) {
 		record, recorded := t.gateRecord(transition, gate)
 		standing := Standing{Transition: transition, Gate: gate, State: GateOpen, Record: &record}
+		if recorded && now == nil {
+			current, err := t.reviewedCode(ctx, ref)
+			if err != nil {
+				return nil, err
+			}
+			now = &current
+		}
+		standing.CodeChanged = recorded && now.Fingerprint != record.CodeFingerprint
 		switch {
 		case !recorded && !slices.Contains(required, gate):
 			continue
@@ -143,16 +153,9 @@ func (t *Task) gates(ctx context.Context, transition Transition, ref string) ([]
 			if record.RequiredUserChoice {
 				standing.Why += fmt.Sprintf("; it failed in this way %d times in a row, so ask the user whether to replan, go on or skip it", record.ConsecutiveFailures)
 			}
-		case gate == BaselineCheck && len(standings) > 0 && record.JobID == "":
+		case gate == BaselineCheck && len(standings) > 0:
 			continue
 		default:
-			if now == nil {
-				current, err := t.reviewedCode(ctx, ref)
-				if err != nil {
-					return nil, err
-				}
-				now = &current
-			}
 			if standing.Why = t.staleness(ctx, record, *now); standing.Why != "" {
 				standing.State = GateStale
 			}

@@ -1,7 +1,9 @@
 package task
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -105,4 +107,21 @@ func (t *Task) appendEvidence(section string) error {
 		title = "# Verification\n"
 	}
 	return t.Project.appendTo(t.File(VerifyFile), title+"\n"+section)
+}
+
+// LearningScaffold asks what the task taught, and says where the answer goes.
+func (t *Task) LearningScaffold(trigger string) string {
+	return fmt.Sprintf(`## What %s taught
+
+Prompted by: %s
+
+- What went wrong, or surprised you?
+- Would the next task in this code meet it too? If not, nothing goes into the specs.
+- Which spec should state the rule, and why it holds?
+
+Then add one of these to %s:
+
+%[4]s: PATH OF THE SPEC
+%[4]s: none
+`, t.Name, cmp.Or(trigger, "the end of the task"), t.Project.Shown(t.File(VerifyFile)), Learning)
 }

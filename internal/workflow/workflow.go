@@ -3,6 +3,8 @@
 package workflow
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -41,6 +43,14 @@ func PlatformOf(p *task.Project, host string) Platform {
 		return "codexsubagent"
 	}
 	return codexInline
+}
+
+// CallerPlatform is the platform that was asked for, or else that of the caller's conversation if its key names a host.
+func CallerPlatform(p *task.Project, key task.Key, asked string) Platform {
+	if asked == "" {
+		asked = key.Host()
+	}
+	return PlatformOf(p, asked)
 }
 
 // fold makes the spellings of a platform's name equal.
@@ -192,12 +202,27 @@ func (w Workflow) Sections() []Section {
 	return sections
 }
 
-// Section finds a step by its number.
-func (w Workflow) Section(id string) (Section, bool) {
+// Passage is the phase index or one step.
+type Passage struct {
+	Step string `json:"step,omitempty"`
+	Text string `json:"text"`
+}
+
+func (p Passage) String() string { return p.Text + "\n" }
+
+// Passage is the step with that number, or with none the phase index.
+func (w Workflow) Passage(id string, platform Platform) (Passage, error) {
+	if id == "" {
+		if index := w.Index(platform); index != "" {
+			return Passage{Text: index}, nil
+		}
+		return Passage{}, errors.New(`workflow.md has no "## Phase Index" heading; add one, or ask for a --step`)
+	}
+	var ids []string
 	for _, section := range w.Sections() {
-		if section.ID == id {
-			return section, true
+		if ids = append(ids, section.ID); section.ID == id {
+			return Passage{id, section.Text(platform)}, nil
 		}
 	}
-	return Section{}, false
+	return Passage{}, fmt.Errorf("workflow.md has no step %q; it has %s", id, strings.Join(ids, ", "))
 }

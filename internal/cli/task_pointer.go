@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/convene-dev/convene/internal/task"
+	"github.com/convene-dev/convene/internal/workflow"
+)
+
+func taskPointerCommands(a *app) []*cobra.Command {
+	start := oneTaskCommand(a, "start TASK", "Make a task this conversation's, and set it in progress", 1, 1, func(c projectCall, t *task.Task) error {
+		if err := t.Start(c.ctx); err != nil {
+			return err
+		}
+		if err := c.choose(t); errors.Is(err, task.ErrNoConversation) {
+			c.notef("This shell belongs to no conversation, so only the status was set. CONVENE_CONTEXT_ID names one.\n")
+		} else if err != nil {
+			return err
+		}
+		c.printf("%s (%s)\n", c.project.Shown(t.Dir), t.Status)
+		c.after(task.AfterStart, t)
+		return nil
+	})
+	choose := oneTaskCommand(a, "select TASK", "Make a task this conversation's, and leave its status", 1, 1, func(c projectCall, t *task.Task) error {
+		err := c.choose(t)
+		if err == nil {
+			c.printf("%s (%s)\n", c.project.Shown(t.Dir), t.Status)
+		}
+		return err
+	})
+	return []*cobra.Command{
+		start, choose, taskCurrentCommand(a, "current", "Print this conversation's task"), taskCurrentCommand(a, "selected", "The same as current"),
+		projectCommand(a, "finish", "Leave this conversation's task, and run the after_finish commands", 0, 0, leaveTask),
+		projectCommand(a, "exit", "Leave this conversation's task", 0, 0, leaveTask),
+	}
+}
+
+func (c projectCall) choose(t *task.Task) error {
+	return c.project.Select(c.project.Claim(task.Call{Name: c.name, Task: c.args[0]}), t)
+}
+
+func leaveTask(c projectCall) error {
+	key := c.project.Claim(task.Call{Name: c.name})
+	t, unusable := c.project.Active(key)
+	if err := c.project.Leave(key); err != nil {
+		return err
+	}
+	if t == nil || unusable != nil {
+		c.printf("No task is active in this conversation.\n")
+		return nil
+	}
+	if c.printf("Left %s\n", c.project.Shown(t.Dir)); c.name == "finish" {
+		c.after(task.AfterFinish, t)
+	}
+	return nil
+}
+
+func taskCurrentCommand(a *app, use, short string) *cobra.Command {
+	var withSource, asJSON bool
+	command := projectCommand(a, use, short, 0, 0, func(c projectCall) error {
+		key := c.caller()
+		t, err := c.project.Active(key)
+		_, stale := errors.AsType[*task.StaleError](err)
+		if err != nil && (!stale || !asJSON) {
+			return err
+		}
+		current := struct {
+			Task   *workflow.TaskSummary `json:"current_task"`
+			Source string                `json:"source"`
+			Stale  bool                  `json:"stale"`
+		}{Source: "none", Stale: stale}
+		if t != nil || stale {
+			current.Source = "session:" + string(key)
+		}
+		if t != nil {
+			current.Task = new(workflow.Summarise(task.Row{Task: t}))
+		}
+		switch {
+		case asJSON:
+			return c.printJSON(current)
+		case t == nil:
+			return errors.New("no task is active in this conversation; choose one with `convene task select TASK`")
+		case withSource:
+			c.printf("%s\nSource: %s\n", c.project.Shown(t.Dir), current.Source)
+		default:
+			c.printf("%s\n", c.project.Shown(t.Dir))
+		}
+		return nil
+	})
+	command.Flags().BoolVar(&withSource, "source", false, "also print the conversation's key")
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
