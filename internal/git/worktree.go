@@ -54,6 +54,11 @@ func (r *Repo) status(ctx context.Context, paths ...string) (Fingerprint, error)
 	return status, err
 }
 
+const snapshotMessage = "Uncommitted changes, as convene found them"
+
+// IsSnapshot reports whether Snapshot made the commit.
+func IsSnapshot(commit Commit) bool { return commit.Message == snapshotMessage+"\n" }
+
 // Snapshot returns a commit on top of HEAD that holds the working tree as it is, ignored files and
 // nested repositories aside, or HEAD itself when nothing differs. The index is not touched.
 func (r *Repo) Snapshot(ctx context.Context) (commit string, err error) {
@@ -72,7 +77,7 @@ func (r *Repo) Snapshot(ctx context.Context) (commit string, err error) {
 		if err := view.Stage(ctx, slices.DeleteFunc(dirty, func(name string) bool { return strings.HasSuffix(name, "/") })); err != nil {
 			return err
 		}
-		commit, err = view.commitIndex(ctx, head, "Uncommitted changes")
+		commit, err = view.commitIndex(ctx, head, snapshotMessage)
 		return err
 	})
 	return commit, err

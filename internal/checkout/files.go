@@ -1,0 +1,117 @@
+package checkout
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// isDir is false for a link to a directory.
+func isDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// readDir lists what it can of a directory, in no order.
+func readDir(path string) []fs.DirEntry {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	entries, _ := dir.ReadDir(-1)
+	return entries
+}
+
+// makeWritable gives the user full access to a directory, and reports whether that took a change.
+func makeWritable(dir string) bool {
+	info, err := os.Lstat(dir)
+	return err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 && os.Chmod(dir, info.Mode()|0o700) == nil
+}
+
+func makeReadable(file string) {
+	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Mode()&0o400 == 0 {
+		_ = os.Chmod(file, info.Mode()|0o600)
+	}
+}
+
+// removeAll is os.RemoveAll that read-only directories do not stop.
+func removeAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	makeWritable(filepath.Dir(path))
+	_ = filepath.WalkDir(path, func(name string, _ fs.DirEntry, _ error) error {
+		makeWritable(name)
+		return nil
+	})
+	return os.RemoveAll(path)
+}
+
+// makeParents makes real directories down to name's, replacing any file or link in the way.
+func makeParents(root, name string) error {
+	parts := strings.Split(name, "/")
+	for _, part := range parts[:len(parts)-1] {
+		if root = filepath.Join(root, part); !isDir(root) {
+			if err := errors.Join(removeAll(root), os.Mkdir(root, 0o777)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// copyFile copies a file or a link with its mode and time.
+func copyFile(from, to string, info fs.FileInfo) error {
+	if info.Mode()&fs.ModeSymlink != 0 {
+		target, err := os.Readlink(from)
+		return errors.Join(err, os.Symlink(target, to))
+	}
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Chmod(info.Mode().Perm()), out.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+// isSettling reports whether an index was written in an earlier second, the unit in which git compares times.
+func isSettling(index fs.FileInfo) bool { return index.ModTime().Unix() < time.Now().Unix() }
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
+}
+
+// without returns the names that are not among unwanted.
+func without(names, unwanted []string) []string {
+	unwanted = slices.Sorted(slices.Values(unwanted))
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, found := slices.BinarySearch(unwanted, name)
+		return found
+	})
+}

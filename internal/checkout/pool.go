@@ -1,0 +1,197 @@
+// Package checkout lends private working copies of a repository, and keeps them warm between jobs.
+//
+// convene never reads a checkout through the .git inside it, which is the borrower's to wreck. It pairs the
+// user's git directory with an index of its own, kept outside the checkout, and writes that .git afresh.
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/git"
+	"github.com/convene-dev/convene/internal/proc"
+	"github.com/convene-dev/convene/internal/textfile"
+)
+
+// Kind says who works in a checkout. A checkout never changes its kind.
+type Kind string
+
+// The kinds of checkout.
+const (
+	ForAgent  Kind = "agent"
+	ForChecks Kind = "checks"
+)
+
+const formatVersion = 1
+
+// lease is the pool's record of a slot. It changes only under the pool's lock.
+type lease struct {
+	Version   int    `json:"version"`
+	Root      string `json:"root"`
+	CommonDir string `json:"common_dir"`
+	Folder    string `json:"folder"`
+	Kind      Kind   `json:"kind"`
+	// Owner and Name outlast the lease, so that the same pair can have the directory again.
+	Owner string    `json:"owner"`
+	Name  string    `json:"name"`
+	Held  bool      `json:"held"`
+	Since time.Time `json:"since"`
+}
+
+// slot is a numbered place in home: checkouts/N/FOLDER is the checkout and checkouts/state/N its books.
+type slot struct {
+	lease
+	home   config.Home
+	number int
+}
+
+func (s slot) parent() string { return s.home.Path("checkouts", strconv.Itoa(s.number)) }
+func (s slot) dir() string    { return filepath.Join(s.parent(), s.Folder) }
+
+func (s slot) books(name string) string {
+	return s.home.Path("checkouts", "state", strconv.Itoa(s.number), name)
+}
+
+func (s slot) write() error { return textfile.WriteJSON(s.books("lease.json"), s.lease) }
+
+// readSlots lists the slots in order. One whose record is damaged or newer has no Kind, and is left alone.
+func readSlots(home config.Home) ([]slot, error) {
+	entries, err := os.ReadDir(home.Path("checkouts", "state"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var slots []slot
+	for _, entry := range entries {
+		s := slot{home: home}
+		if s.number, _ = strconv.Atoi(entry.Name()); s.number <= 0 {
+			continue
+		}
+		if err := textfile.ReadJSON(s.books("lease.json"), &s.lease); errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil || s.Version != formatVersion {
+			s.lease = lease{}
+		}
+		slots = append(slots, s)
+	}
+	slices.SortFunc(slots, func(a, b slot) int { return a.number - b.number })
+	return slots, err
+}
+
+// withSlots calls use under the pool's lock.
+func withSlots(ctx context.Context, home config.Home, use func([]slot) error) error {
+	dir, err := home.Dir("checkouts", "state")
+	if err != nil {
+		return err
+	}
+	lock, err := proc.WaitLock(ctx, filepath.Join(dir, "pool.lock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	slots, err := readSlots(home)
+	if err != nil {
+		return err
+	}
+	return use(slots)
+}
+
+// Pool is one repository's checkouts. It is safe for concurrent use.
+type Pool struct {
+	home config.Home
+	repo *git.Repo
+}
+
+// Open returns the pool of repo, which its linked worktrees share. It creates nothing.
+func Open(home config.Home, repo *git.Repo) *Pool { return &Pool{home: home, repo: repo} }
+
+// Lease lends a checkout until Release, through any crash. The same owner and name get the same directory
+// again, after a release too if nobody has had it since. A new checkout has no files before its Reset.
+func (p *Pool) Lease(ctx context.Context, owner, name string, kind Kind) (*Checkout, error) {
+	var chosen slot
+	err := withSlots(ctx, p.home, func(slots []slot) error {
+		chosen = p.choose(slots, owner, name, kind)
+		chosen.lease = lease{
+			Version: formatVersion, Root: p.repo.Root, CommonDir: p.repo.CommonDir, Kind: kind,
+			Folder: cmp.Or(chosen.Folder, filepath.Base(p.repo.Root)), Owner: owner, Name: name, Held: true, Since: time.Now(),
+		}
+		return chosen.write()
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot lease a checkout: %w", err)
+	}
+	c := newCheckout(chosen, p.repo)
+	return c, c.mend(ctx)
+}
+
+func (p *Pool) choose(slots []slot, owner, name string, kind Kind) slot {
+	rank := func(s slot) int {
+		same := s.Owner == owner && s.Name == name
+		switch {
+		case s.Kind != kind:
+			return 0
+		case same && (s.CommonDir == p.repo.CommonDir || !exists(s.CommonDir)): // The repository may have moved.
+			return 4
+		case s.Held || s.CommonDir != p.repo.CommonDir:
+			return 0
+		case s.Name == name:
+			return 3
+		case s.Owner != owner:
+			return 2
+		}
+		return 0 // The owner may want it back under its other name.
+	}
+	best := slot{home: p.home, number: 1}
+	for _, s := range slots {
+		if rank(s) > rank(best) {
+			best = s
+		}
+	}
+	// A directory that no record explains may hold work.
+	for best.Kind == "" && (exists(best.books("lease.json")) || exists(best.parent())) {
+		best.number++
+	}
+	return best
+}
+
+// Release returns all of an owner's checkouts to the pool, and trims the pool to its limits.
+// Work that was not saved stays in place, and goes to a rescue ref before its checkout is used again.
+func (p *Pool) Release(ctx context.Context, owner string) error {
+	var excess []slot
+	err := withSlots(ctx, p.home, func(slots []slot) error {
+		for i := range slots {
+			if s := &slots[i]; s.Held && s.Owner == owner && (s.CommonDir == p.repo.CommonDir || !exists(s.CommonDir)) {
+				s.Held, s.Since, s.Root, s.CommonDir = false, time.Now(), p.repo.Root, p.repo.CommonDir
+				if err := s.write(); err != nil {
+					return err
+				}
+			}
+		}
+		excess = overLimit(slots)
+		return nil
+	})
+	for _, s := range excess {
+		remove(ctx, s) // One that cannot go stays, and `convene gc` says why.
+	}
+	return err
+}
+
+// Find returns the root of the repository whose checkout holds dir.
+func Find(home config.Home, dir string) (root string, ok bool) {
+	slots, _ := readSlots(home)
+	dir = realPath(dir)
+	for _, s := range slots {
+		if s.Kind != "" && config.Within(realPath(s.dir()), dir) {
+			return s.Root, true
+		}
+	}
+	return "", false
+}
