@@ -29,9 +29,6 @@ func (s *State) Apply(step Step, result Result) {
 	switch {
 	case step.Kind == Finish:
 		s.Finished = true
-		for i := range s.Ladder.Rungs {
-			s.Ladder.Rungs[i].Reported = s.Ladder.Rungs[i].Reported || s.judged(i)
-		}
 	case step.Kind == Land:
 		s.Landing, s.Landed = step.Key, result.Commit
 	case result.Aborted:
@@ -48,25 +45,40 @@ func (s *State) Apply(step Step, result Result) {
 	case step.Kind == Implement:
 		s.applyTurn(step, result)
 	case step.Kind == Check:
-		round := s.round()
-		round.Checked, round.ChecksOK, round.Expectations = step.Key, result.OK, result.Expectations
+		s.round().Checked, s.round().ChecksOK = step.Key, result.OK
 		s.afterChecks(result.Failures)
 	case step.Kind == Review:
 		s.applyReplies(step, result)
 	case step.Kind == Consolidate:
 		s.applyPass(step, result)
 	case step.Kind == Final:
-		if s.round().Final = step.Key; result.OK {
-			s.verify()
-		} else {
-			s.sendBack(s.noteFailures(result.Failures))
-		}
+		s.applyFinal(step, result)
 	}
+}
+
+func (s *State) applyFinal(step Step, result Result) {
+	switch s.round().Final = step.Key; {
+	case !result.OK:
+		s.sendBack(s.noteFailures(result.Failures))
+	case result.Expectations > 0:
+		// The seats approved without knowing of these, so they are asked again.
+		s.Phase, s.Panel.Trying, s.Panel.Clean = Review, false, 0
+	default:
+		s.verify()
+	}
+}
+
+// cutOff ends the job after a run was stopped, at its share of a cap or by the user.
+func (s *State) cutOff(step Step, reply Reply) {
+	if cause := step.Allowance.Reached(reply.Spent); cause != "" {
+		s.end(record.Exhausted, cause, "")
+	}
+	s.end(record.Stopped, "", "")
 }
 
 // judged reports whether a rung's work was finally accepted or given up on, which is what the router learns from.
 func (s *State) judged(rung int) bool {
-	final := s.Ending.Outcome == record.Verified || s.Ending.Outcome == record.Stalled || s.Ending.Cause == CauseRounds
+	final := s.Verified() || s.Ending.Outcome == record.Stalled || s.Ending.Cause == CauseRounds
 	current := rung == len(s.Ladder.Rungs)-1
 	return s.Ladder.Rungs[rung].Turns > 0 && (current && final || slices.Contains(s.Ladder.Passed, s.Ladder.Rungs[rung].Model))
 }
@@ -153,8 +165,10 @@ func (s *State) applyTurn(step Step, result Result) {
 	ladder.Trouble = step.Key
 	switch {
 	case s.Ending != nil || !s.mayPay():
+	case reply.Refused:
+		s.end(record.Failed, CauseArbiter, step.Key)
 	case reply.Error == harness.Stopped:
-		s.end(record.Stopped, "", "")
+		s.cutOff(step, reply)
 	case reply.Error == harness.BadSession && step.Calls[0].Resume != "":
 		rung.Session = ""
 	case reply.Error == harness.RateLimit:
@@ -182,7 +196,7 @@ func (s *State) openRound(turn string, flaw Flaw) {
 		s.Phase = Review
 	case previous.Commit == s.Head && previous.Checked != "" && (previous.ChecksOK || s.Messages == 0):
 		// The same commit gets the same result, unless the user has stepped in and may have mended the machine.
-		round.Checked, round.ChecksOK, round.Expectations = previous.Checked, previous.ChecksOK, previous.Expectations
+		round.Checked, round.ChecksOK = previous.Checked, previous.ChecksOK
 		s.afterChecks(nil)
 	default:
 		s.Phase = Check

@@ -26,7 +26,7 @@ func (s *State) Advance(now time.Time, elapsed time.Duration) []Step {
 		s.advanceWork(now)
 	}
 	if s.Ending != nil && !s.Finished && len(s.Pending()) == 0 {
-		if s.Ending.Outcome == record.Verified && s.Rules.Land && s.Landing == "" {
+		if s.Verified() && s.Rules.Land && s.Landing == "" {
 			s.begin(Land, now, nil)
 		} else {
 			s.begin(Finish, now, nil)

@@ -12,6 +12,8 @@ import (
 // MaxSeats bounds how many reviewers may be named.
 const MaxSeats = 6
 
+var panelFocuses = []Focus{FocusArchitecture, FocusCorrectness, FocusReliability}
+
 func (s *State) advanceReview(now time.Time) {
 	routed := s.Rules.Seats
 	if routed == AutoSeats {
@@ -54,11 +56,10 @@ func (p *Panel) fill(reviewers int, rules Rules) {
 			seated++
 		}
 	}
-	focuses := []Focus{FocusArchitecture, FocusCorrectness, FocusReliability}
 	for ; seated < reviewers; seated++ {
 		focus := FocusEverything
-		if reviewers > 1 && seated < len(focuses) {
-			focus = focuses[seated]
+		if reviewers > 1 && seated < len(panelFocuses) {
+			focus = panelFocuses[seated]
 		}
 		add(focus, p.Bench[seated%len(p.Bench)])
 	}
@@ -116,8 +117,10 @@ func (s *State) applyReplies(step Step, result Result) {
 			seat.Answer, seat.Saw = step.Key, s.Head
 			s.round().Answers = append(s.round().Answers, SeatReply{seat.Number, step.Key, reply.Verdict})
 		case s.Ending != nil || !s.mayPay():
+		case reply.Refused:
+			s.end(record.Failed, CauseArbiter, step.Key)
 		case reply.Error == harness.Stopped:
-			s.end(record.Stopped, "", "")
+			s.cutOff(step, reply)
 		case reply.Error == harness.BadSession && step.Calls[i].Resume != "":
 			seat.Session, seat.Saw = "", ""
 		case !reply.Error.Unavailable() && seat.Misses+1 < triesPerModel:
@@ -169,7 +172,7 @@ func (s *State) applyPass(step Step, result Result) {
 	case reviewed && panel.Clean < s.Rules.CleanRounds:
 	case s.Rules.QA && !panel.Trying:
 		panel.Trying, panel.Clean = true, max(panel.Clean, s.Rules.CleanRounds)
-	case s.Rules.FinalChecks:
+	case s.Rules.FinalChecks && s.round().Final == "":
 		s.Phase = Final
 	default:
 		s.verify()

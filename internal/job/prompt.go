@@ -52,6 +52,8 @@ type reviewPrompt struct {
 	Restored, Files   []string
 	Patch, PatchFile  string
 	PatchLines        int
+	// SaveTo is set for a seat that a host runs.
+	SaveTo string
 }
 
 type instruction struct{ Path, Text string }

@@ -16,7 +16,9 @@ type Amendment struct {
 	Message bool `json:"message,omitempty"`
 	// MergeWith is a commit to merge into the work, which then becomes its base.
 	MergeWith string `json:"merge_with,omitempty"`
-	Land      bool   `json:"land,omitempty"`
+	// Head is a commit that the user has added to the job's branch.
+	Head string `json:"head,omitempty"`
+	Land bool   `json:"land,omitempty"`
 }
 
 // Reopen lets a job go on. It changes nothing when it refuses.
@@ -26,7 +28,7 @@ func (s *State) Reopen(change Amendment) error {
 		cmp.Or(change.Caps.Rounds, caps.Rounds), cmp.Or(change.Caps.USD, caps.USD),
 		cmp.Or(change.Caps.Tokens, caps.Tokens), cmp.Or(change.Caps.Time, caps.Time),
 	}
-	asksMore := change.Message || change.MergeWith != ""
+	asksMore := change.Message || change.MergeWith != "" || change.Head != ""
 	if asksMore && change.Caps.Rounds == 0 {
 		caps.Rounds = max(caps.Rounds, s.turns()+turnsPerRung)
 	}
@@ -43,8 +45,8 @@ func (s *State) Reopen(change Amendment) error {
 	if asksMore {
 		s.Phase, s.Stale = Implement, 0
 	}
-	if change.MergeWith != "" {
-		s.Phase, s.MergeWith = Merge, change.MergeWith
+	if change.MergeWith != "" || change.Head != "" {
+		s.Phase, s.MergeWith, s.Head = Merge, cmp.Or(change.MergeWith, s.MergeWith), cmp.Or(change.Head, s.Head)
 	}
 	s.Ending, s.Finished, s.Landing, s.Waits = nil, false, "", 0
 	s.Ladder.Broken, s.Ladder.Mishaps = nil, 0
@@ -60,13 +62,15 @@ func (s *State) mayReopen(change Amendment, caps Caps, asksMore bool) error {
 		return errors.New("the job was interrupted; resume it as it is first")
 	case !s.Finished:
 		return nil
+	case s.Discarded:
+		return errors.New("the job was discarded; start a new one with `convene run`")
 	case s.Landed != "":
 		return errors.New("the job has landed; start a new one with `convene run`")
 	}
 	switch outcome := s.Ending.Outcome; {
 	case outcome == record.ChangesRequested:
 		return errors.New("the review is over; run `convene review` again for a new one")
-	case outcome == record.Blocked && !change.Message:
+	case outcome == record.Blocked && !change.Message && change.Head == "":
 		return errors.New("the job is waiting for an answer; give it with -m MESSAGE")
 	case (outcome == record.Verified || outcome == record.Stalled) && !asksMore:
 		return fmt.Errorf("the job has ended as %s; say what more it should do with -m MESSAGE", outcome)

@@ -34,6 +34,9 @@ type Rules struct {
 	ReviewOnly  bool          `json:"review_only,omitempty"`
 }
 
+// reviewed reports whether the job has any seat.
+func (r Rules) reviewed() bool { return r.Seats != 0 || r.Self != harness.Model{} }
+
 // State is all that a job's decisions see: ids, hashes, counts and enums. Text stays in the job's Papers,
 // under the key of the step that produced it.
 type State struct {
@@ -71,9 +74,12 @@ type State struct {
 	Spent  Spent   `json:"spent"`
 	Ending *Ending `json:"ending,omitempty"`
 	// Landing is the key of the step that tried to land, and Landed the commit that it made.
-	Landing  string `json:"landing,omitempty"`
-	Landed   string `json:"landed,omitempty"`
-	Finished bool   `json:"finished,omitempty"`
+	Landing     string `json:"landing,omitempty"`
+	Landed      string `json:"landed,omitempty"`
+	Finished    bool   `json:"finished,omitempty"`
+	PullRequest string `json:"pull_request,omitempty"`
+	// Discarded jobs have given up their branch.
+	Discarded bool `json:"discarded,omitempty"`
 
 	// Steps are all that were begun, in order.
 	Steps []Step `json:"steps"`
@@ -100,8 +106,6 @@ type Rung struct {
 	Session string        `json:"session,omitempty"`
 	Turns   int           `json:"turns,omitempty"`
 	Spent   Spent         `json:"spent"`
-	// Reported is set once the router has been told how this rung did.
-	Reported bool `json:"reported,omitempty"`
 }
 
 // Panel tracks who reviews.
@@ -155,8 +159,6 @@ type Round struct {
 	Checked  string `json:"checked,omitempty"`
 	ChecksOK bool   `json:"checks_ok,omitempty"`
 	Final    string `json:"final,omitempty"`
-	// Expectations counts the files whose changed expectations need accepting.
-	Expectations int `json:"expectations,omitempty"`
 	// Flaw is why the commit was sent back unchecked.
 	Flaw    Flaw        `json:"flaw,omitempty"`
 	Answers []SeatReply `json:"answers,omitempty"`
@@ -214,6 +216,7 @@ const (
 	CauseNoModel    Cause = "no_model"
 	CauseNoVerdict  Cause = "no_verdict"
 	CauseLimits     Cause = "limits"
+	CauseArbiter    Cause = "arbiter"
 	CauseSetup      Cause = "setup"
 )
 
@@ -225,6 +228,9 @@ func NewState(id string, rules Rules, base, head string) *State {
 	}
 	return s
 }
+
+// Verified reports whether the checks and every seat have passed Head.
+func (s *State) Verified() bool { return s.Ending != nil && s.Ending.Outcome == record.Verified }
 
 // rung is the current model's; a job that has none gets a blank.
 func (s *State) rung() *Rung {

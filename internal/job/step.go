@@ -95,6 +95,8 @@ type Reply struct {
 	Model   harness.Model     `json:"model,omitzero"`
 	Session string            `json:"session,omitempty"`
 	Error   harness.ErrorKind `json:"error,omitempty"`
+	// Refused means that the arbiter did not let the agent start.
+	Refused bool `json:"refused,omitempty"`
 	// ResetAt is when a usage limit ends.
 	ResetAt time.Time      `json:"reset_at,omitzero"`
 	Spent   Spent          `json:"spent"`

@@ -1,7 +1,12 @@
 // Package record holds the plain types in which a job is reported: what `--json` prints and the store keeps.
 package record
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
 
 // SchemaVersion is the version of Job's JSON.
 const SchemaVersion = 1
@@ -41,11 +46,14 @@ type Job struct {
 	Outcome       Outcome  `json:"outcome"`
 	VerifiedBy    []string `json:"verified_by"`
 	Reason        string   `json:"reason"`
-	Landed        bool     `json:"landed"`
-	LandedCommit  string   `json:"landed_commit,omitempty"`
-	Discarded     bool     `json:"discarded,omitempty"`
-	Repo          string   `json:"repo"`
-	Task          string   `json:"task,omitempty"`
+	// Cause is Reason as a keyword, where an outcome has several.
+	Cause        string `json:"cause,omitempty"`
+	Landed       bool   `json:"landed"`
+	LandedCommit string `json:"landed_commit,omitempty"`
+	PullRequest  string `json:"pull_request,omitempty"`
+	Discarded    bool   `json:"discarded,omitempty"`
+	Repo         string `json:"repo"`
+	Task         string `json:"task,omitempty"`
 	// Parent is the plan that this job is a child of.
 	Parent     string `json:"parent,omitempty"`
 	BaseBranch string `json:"base_branch"`
@@ -69,6 +77,7 @@ type Job struct {
 // File is one changed file.
 type File struct {
 	Path    string `json:"path"`
+	OldPath string `json:"old_path,omitempty"`
 	Added   int    `json:"added"`
 	Deleted int    `json:"deleted"`
 }
@@ -82,8 +91,8 @@ type Round struct {
 	Reviews     []Review     `json:"reviews"`
 	// ChangedExpectations are tests and check definitions whose base versions fail on Commit.
 	ChangedExpectations []string `json:"changed_expectations,omitempty"`
-	// NewTestsFailOnBase is absent when the change adds or edits no test.
-	NewTestsFailOnBase *bool `json:"new_tests_fail_on_base,omitempty"`
+	// NewTests says whether the tests that the change adds or edits fail without it.
+	NewTests string `json:"new_tests,omitempty"`
 }
 
 // Implementer is the run that wrote a round's commit.
@@ -100,6 +109,7 @@ type Check struct {
 	Final   bool     `json:"final,omitempty"`
 	Flaky   bool     `json:"flaky,omitempty"`
 	Excused []string `json:"excused,omitempty"`
+	Reason  string   `json:"reason,omitempty"`
 	LogFile string   `json:"log_file,omitempty"`
 }
 
@@ -122,7 +132,9 @@ type Step struct {
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 	// Summary says what the step is doing, or what came of it.
 	Summary string `json:"summary"`
-	Runs    []Run  `json:"runs,omitempty"`
+	// Minor steps are over in a moment, and worth showing only if they have a summary when they end.
+	Minor bool  `json:"minor,omitempty"`
+	Runs  []Run `json:"runs,omitempty"`
 }
 
 // Run names an agent's run within a step.
@@ -141,4 +153,42 @@ func (j *Job) LastRound() Round {
 		return Round{}
 	}
 	return j.Rounds[len(j.Rounds)-1]
+}
+
+// NotLanded is the Cause of a verified job that was asked to land and could not.
+const NotLanded = "not_landed"
+
+// Succeeded reports whether the job did all that it was asked to.
+func (j *Job) Succeeded() bool { return j.Outcome == Verified && j.Cause != NotLanded }
+
+// Status is the outcome, or what has become of the work since.
+func (j *Job) Status() string {
+	switch {
+	case j.Landed:
+		return "landed"
+	case j.Discarded:
+		return "discarded"
+	}
+	return string(j.Outcome)
+}
+
+// Headline is the outcome in a few words.
+func (j *Job) Headline() string {
+	headline := strings.ReplaceAll(string(j.Outcome), "_", " ")
+	if len(j.VerifiedBy) > 0 {
+		headline += " by " + strings.Join(j.VerifiedBy, " and ")
+	}
+	if j.Landed || j.Discarded {
+		headline += ", " + j.Status()
+	}
+	return headline
+}
+
+// LastReviews keeps each seat's latest answer, where the round had more than one pass.
+func (r Round) LastReviews() []Review {
+	latest := map[int]Review{}
+	for _, review := range r.Reviews {
+		latest[review.Seat] = review
+	}
+	return slices.SortedFunc(maps.Values(latest), func(a, b Review) int { return a.Seat - b.Seat })
 }

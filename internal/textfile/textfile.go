@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -22,6 +23,15 @@ func Decode(data []byte) ([]byte, error) {
 // Read returns a file's decoded text.
 func Read(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(data)
+}
+
+// ReadFS is Read for any file system.
+func ReadFS(files fs.FS, path string) ([]byte, error) {
+	data, err := fs.ReadFile(files, path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,212 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/convene-dev/convene/internal/drive"
+	"github.com/convene-dev/convene/internal/git"
+	"github.com/convene-dev/convene/internal/proc"
+	"github.com/convene-dev/convene/internal/record"
+)
+
+// ErrBusy means that another process holds the job.
+var ErrBusy = errors.New("another convene is working on the job")
+
+// DriverCommand is the hidden command by which a detached copy of this program drives the job named after it.
+const DriverCommand = "__drive"
+
+// stopInterval is how often a driver looks for a request to stop. A file works on every system, and needs no process id.
+const stopInterval = 100 * time.Millisecond
+
+// Held is a job that this process has locked. Nobody else can drive or change it until Release.
+type Held struct {
+	*Dossier
+	State   *State
+	manager *Manager
+	repo    *git.Repo
+	lock    *proc.Lock
+	// report and recorded are the job as last stored.
+	report   *record.Job
+	recorded atomic.Pointer[[]byte]
+	// notes join the report, for trouble outside any step.
+	notes []string
+}
+
+// Create records a proposed job and pins its base. The caller has settled p.Untrusted with the user.
+func (m *Manager) Create(ctx context.Context, p *Proposal) (held *Held, err error) {
+	spec := p.Spec
+	held = &Held{State: NewState(spec.ID, p.Rules, p.Base, p.Head), manager: m, repo: p.repo}
+	if held.lock, err = proc.TryLock(m.lockFile(spec.ID)); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			held.Release()
+		}
+	}()
+	if err := m.beginTask(ctx, spec); err != nil {
+		return held, err
+	}
+	if held.Dossier, err = newDossier(m.db.Papers(spec.ID), spec); err != nil {
+		return held, err
+	}
+	if p.tree != nil {
+		if err := putPaper(held.papers, treePaper(0), p.tree); err != nil {
+			return held, err
+		}
+	}
+	// The record comes first: a crash in between then leaves a job to resume, not a branch that nothing explains.
+	if err := held.save(); err != nil {
+		return held, err
+	}
+	return held, p.repo.SetRef(ctx, spec.Ref(), p.Head)
+}
+
+// Hold locks an existing job. dir is tried when the job's repository is no longer where it was.
+func (m *Manager) Hold(ctx context.Context, id, dir string) (*Held, error) {
+	lock, err := proc.TryLock(m.lockFile(id))
+	if errors.Is(err, proc.ErrLocked) {
+		return nil, fmt.Errorf("%w; follow it with `convene job wait %s`, or end it with `convene job stop %[2]s`", ErrBusy, id)
+	} else if err != nil {
+		return nil, err
+	}
+	held := &Held{manager: m, lock: lock}
+	if err := held.load(ctx, id, dir); err != nil {
+		held.Release()
+		return nil, err
+	}
+	return held, nil
+}
+
+func (h *Held) load(ctx context.Context, id, dir string) error {
+	state, err := h.manager.db.JobState(ctx, id)
+	if err == nil {
+		err = json.Unmarshal(state, &h.State)
+	}
+	if err == nil {
+		h.Dossier, err = OpenDossier(h.manager.db.Papers(id))
+	}
+	if err != nil {
+		return fmt.Errorf("job %s: %w", id, err)
+	}
+	if err := h.findRepo(ctx, dir); err != nil {
+		return err
+	}
+	h.report, err = h.Report(h.State)
+	return err
+}
+
+// Release gives the job up. It may be called again.
+func (h *Held) Release() { h.lock.Release() }
+
+// Job is the job as last stored.
+func (h *Held) Job() *record.Job { return h.report }
+
+func (h *Held) save() error {
+	state, err := json.Marshal(h.State)
+	if err != nil {
+		return err
+	}
+	if h.report, err = h.Report(h.State); err != nil {
+		return err
+	}
+	h.report.Notes = append(h.report.Notes, h.notes...)
+	h.recorded.Store(&state)
+	return h.manager.db.SaveJob(context.Background(), h.repo.CommonDir, h.report, state)
+}
+
+func (h *Held) worker() *Worker {
+	m := h.manager
+	return NewWorker(m.home, m.user, h.repo, m.router(h.Spec), h.Dossier)
+}
+
+// Drive takes the job to its end in this process, and releases it. Cancelling ctx stops the job and keeps its work.
+// watch, if not nil, sees each state that is recorded.
+func (h *Held) Drive(ctx context.Context, watch func(*record.Job)) (*record.Job, error) {
+	defer h.Release()
+	defer proc.KeepAwake()()
+	ctx, stop := h.manager.untilStopped(ctx, h.Spec.ID)
+	defer stop()
+	h.noteInTask()
+	worker := h.worker()
+	err := drive.Driver[Step, Result]{
+		Machine: h.State,
+		Record: func() error {
+			if h.State.Finished {
+				h.recordInTask(context.WithoutCancel(ctx))
+			}
+			err := h.save()
+			if err == nil && watch != nil {
+				watch(h.report)
+			}
+			return err
+		},
+		Perform: func(ctx context.Context, step Step) (Result, error) {
+			// A step reads the state as recorded, exactly as it would after a crash.
+			var state State
+			if err := json.Unmarshal(*h.recorded.Load(), &state); err != nil {
+				return Result{}, err
+			}
+			return worker.Perform(ctx, &state, step)
+		},
+	}.Run(ctx)
+	h.Release()
+	job := h.report
+	if err != nil {
+		err = fmt.Errorf("job %s was interrupted: %w; nothing is lost, and `convene job resume %[1]s` continues it", h.Spec.ID, err)
+		job = &record.Job{ID: h.Spec.ID, Kind: h.Spec.Kind, Title: h.Spec.Title, Parent: h.Spec.Parent, Outcome: record.Interrupted, Reason: err.Error()}
+	}
+	h.manager.notify(context.WithoutCancel(ctx), job)
+	return job, err
+}
+
+// Detach hands the job to a process of its own, which outlives this one and its terminal.
+func (h *Held) Detach(ctx context.Context) (*record.Job, error) {
+	h.noteInTask()
+	h.Release()
+	return h.manager.detach(ctx, h.Spec.ID)
+}
+
+func (m *Manager) detach(ctx context.Context, id string) (*record.Job, error) {
+	log := m.home.Path("jobs", id, "driver.log")
+	exited, err := proc.Detach([]string{DriverCommand, id}, log)
+	if err != nil {
+		return nil, err
+	}
+	for !proc.Held(m.lockFile(id)) {
+		select {
+		case <-time.After(time.Millisecond):
+		case <-exited:
+			job, err := m.Get(ctx, id)
+			if err == nil && job.Outcome == record.Interrupted {
+				err = fmt.Errorf("the driver of job %s did not start; see %s, then run `convene job resume %[1]s`", id, log)
+			}
+			return job, err
+		}
+	}
+	return m.Get(context.WithoutCancel(ctx), id)
+}
+
+func (m *Manager) stopFile(id string) string { return m.home.Path("jobs", id, "stop") }
+
+// untilStopped derives a context that also ends when another process asks the job to stop.
+func (m *Manager) untilStopped(ctx context.Context, id string) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		for os.Remove(m.stopFile(id)) != nil {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(stopInterval):
+			}
+		}
+		cancel()
+	}()
+	return ctx, cancel
+}

@@ -1,0 +1,171 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/git"
+	"github.com/convene-dev/convene/internal/proc"
+	"github.com/convene-dev/convene/internal/record"
+	"github.com/convene-dev/convene/internal/route"
+	"github.com/convene-dev/convene/internal/store"
+)
+
+// ErrNoJob means that an id, or a repository, leads to no job.
+var ErrNoJob = errors.New("no such job")
+
+// Manager is how every front door starts, finds and controls jobs. It is safe for concurrent use.
+type Manager struct {
+	home config.Home
+	user config.User
+	db   *store.DB
+
+	mutex sync.Mutex
+	repos map[string]*git.Repo
+}
+
+// Open opens the record of jobs in home.
+func Open(ctx context.Context, home config.Home, user config.User) (*Manager, error) {
+	db, err := store.Open(ctx, home)
+	if err != nil {
+		return nil, err
+	}
+	return &Manager{home: home, user: user, db: db, repos: map[string]*git.Repo{}}, nil
+}
+
+// Close releases what the manager holds.
+func (m *Manager) Close() error {
+	for _, repo := range m.repos {
+		repo.Close()
+	}
+	return m.db.Close()
+}
+
+func (m *Manager) router(spec *Spec) *route.Router {
+	return route.New(m.home, m.user, spec.ProjectRoles).UseStore(m.db)
+}
+
+func (m *Manager) openRepo(ctx context.Context, dir string) (*git.Repo, error) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if repo, known := m.repos[dir]; known {
+		return repo, nil
+	}
+	repo, err := git.Open(ctx, dir)
+	if errors.Is(err, git.ErrNotRepository) {
+		return nil, fmt.Errorf("%w; jobs need one, so change to your project or run `git init`", err)
+	} else if err != nil {
+		return nil, err
+	}
+	m.repos[dir], m.repos[repo.Root] = repo, repo
+	return repo, nil
+}
+
+// lockFile is held by whoever drives or changes the job.
+func (m *Manager) lockFile(id string) string { return m.home.Path("jobs", id, "lock") }
+
+// Active reports whether the job with exactly that id is running or can be resumed from where it was cut off.
+// When in doubt, it is.
+func (m *Manager) Active(ctx context.Context, id string) bool {
+	job, err := m.Get(ctx, id)
+	return proc.Held(m.lockFile(id)) || err == nil && !job.Ended() || err != nil && !errors.Is(err, ErrNoJob)
+}
+
+// Get returns the job whose id is, or alone begins with, id.
+func (m *Manager) Get(ctx context.Context, id string) (*record.Job, error) {
+	id = strings.TrimPrefix(strings.ToLower(id), "convene/")
+	jobs, err := m.List(ctx, store.JobFilter{IDPrefix: id, Limit: 2})
+	switch {
+	case err != nil:
+		return nil, err
+	case len(jobs) == 0 || id == "":
+		return nil, fmt.Errorf("%w: %q; see `convene job list --all`", ErrNoJob, id)
+	case len(jobs) > 1:
+		return nil, fmt.Errorf("%q could be %s or %s; give more of the id", id, jobs[0].ID, jobs[1].ID)
+	}
+	return jobs[0], nil
+}
+
+// Find is Get, except that no id means the newest job of the repository that holds dir.
+func (m *Manager) Find(ctx context.Context, dir, id string) (*record.Job, error) {
+	if id != "" {
+		return m.Get(ctx, id)
+	}
+	jobs, err := m.ListIn(ctx, dir, 1)
+	if err != nil {
+		return nil, err
+	} else if len(jobs) == 0 {
+		return nil, fmt.Errorf("%w: this repository has none yet; start one with `convene run BRIEF`", ErrNoJob)
+	}
+	return jobs[0], nil
+}
+
+// ListIn returns the newest jobs of the repository that holds dir.
+func (m *Manager) ListIn(ctx context.Context, dir string, limit int) ([]*record.Job, error) {
+	repo, err := m.openRepo(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	filter := store.JobFilter{Repo: repo.CommonDir, TopLevel: true, Limit: limit}
+	jobs, err := m.List(ctx, filter)
+	if err == nil && len(jobs) == 0 && m.followMove(ctx, repo) {
+		return m.List(ctx, filter)
+	}
+	return jobs, err
+}
+
+// List returns jobs, newest first. One that is recorded as running while nobody drives it is interrupted.
+func (m *Manager) List(ctx context.Context, filter store.JobFilter) ([]*record.Job, error) {
+	jobs, err := m.db.Jobs(ctx, filter)
+	for i, job := range jobs {
+		if job.Outcome != record.Running || proc.Held(m.lockFile(job.ID)) {
+			continue
+		}
+		// It may have ended between the two looks.
+		again, err := m.db.Jobs(ctx, store.JobFilter{IDPrefix: job.ID})
+		if err != nil {
+			return nil, err
+		}
+		if jobs[i] = again[0]; again[0].Outcome == record.Running {
+			again[0].Outcome, again[0].Reason = record.Interrupted, "its driver died"
+		}
+	}
+	return jobs, err
+}
+
+// watchInterval is how often another process's job is read for a watcher. Its end is seen at once.
+const watchInterval = 100 * time.Millisecond
+
+// Wait returns the job once nobody drives it, and passes it to watch, if that is not nil, on the way.
+// When ctx ends first, it returns the job as it stands together with ctx's error.
+func (m *Manager) Wait(ctx context.Context, id string, watch func(*record.Job)) (*record.Job, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	free := make(chan error, 1)
+	go func() { free <- proc.WaitFree(ctx, m.lockFile(id)) }()
+	var tick <-chan time.Time
+	for {
+		if watch != nil {
+			if job, err := m.Get(ctx, id); err == nil {
+				watch(job)
+			}
+			tick = time.After(watchInterval)
+		}
+		select {
+		case <-tick:
+		case waitErr := <-free:
+			job, err := m.Get(context.WithoutCancel(ctx), id)
+			if err != nil || job.Outcome != record.Running {
+				return job, err
+			} else if waitErr != nil {
+				return job, waitErr
+			}
+			return m.Wait(ctx, id, watch) // it was resumed at once
+		}
+	}
+}

@@ -1,0 +1,195 @@
+package job
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/convene-dev/convene/internal/check"
+	"github.com/convene-dev/convene/internal/checkout"
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/record"
+	"github.com/convene-dev/convene/internal/review"
+	"github.com/convene-dev/convene/internal/route"
+)
+
+// Papers keep a job's text, which decisions never see.
+type Papers interface {
+	// Get returns an error that is fs.ErrNotExist for a name that was never put.
+	Get(name string) ([]byte, error)
+	Put(name string, body []byte) error
+}
+
+// Spec is everything that was settled before a job began. It never changes, whatever happens to the settings.
+type Spec struct {
+	ID        string      `json:"id"`
+	Kind      record.Kind `json:"kind"`
+	Title     string      `json:"title"`
+	Brief     string      `json:"brief"`
+	StartedAt time.Time   `json:"started_at"`
+	// ReviewBrief is what the seats get in place of Brief, where a task has context for each role.
+	ReviewBrief string `json:"review_brief,omitempty"`
+
+	// Repo is the user's working tree.
+	Repo          string `json:"repo"`
+	BaseBranch    string `json:"base_branch"`
+	ProjectFolder string `json:"project_folder,omitempty"`
+	Task          string `json:"task,omitempty"`
+	// TaskPlan fingerprints the task's documents as the job saw them.
+	TaskPlan string `json:"task_plan,omitempty"`
+	Parent   string `json:"parent,omitempty"`
+
+	Checks       []config.Check     `json:"checks"`
+	AllowFailing bool               `json:"allow_failing,omitempty"`
+	Provision    checkout.Provision `json:"provision"`
+
+	// Implementers and Reviewers are the only models that the job may use.
+	Implementers route.Candidates `json:"implementers"`
+	Reviewers    []harness.Model  `json:"reviewers"`
+	// NamedSeats is set when Reviewers are the user's own choice, a seat each.
+	NamedSeats   bool                             `json:"named_seats,omitempty"`
+	SelfSession  string                           `json:"self_session,omitempty"`
+	ProjectRoles map[string]config.RolePreference `json:"project_roles,omitempty"`
+	// Cap raises the limit on agents that run at once.
+	Cap int `json:"cap,omitempty"`
+}
+
+// Ref is where the job's work is kept. A review makes no commits, and so no branch.
+func (s *Spec) Ref() string {
+	if s.Kind == record.KindReview {
+		return "refs/convene/reviews/" + s.ID
+	}
+	return "refs/heads/" + s.Branch()
+}
+
+// Branch is the short name of Ref, or "" for a review.
+func (s *Spec) Branch() string {
+	if s.Kind == record.KindReview {
+		return ""
+	}
+	return "convene/" + s.ID
+}
+
+// account is what one step had to say. Each kind fills its own fields.
+type account struct {
+	Summary string `json:"summary"`
+	// Problem says why the step, or its implementer, failed.
+	Problem string   `json:"problem,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+	// Answer is the implementer's final message.
+	Answer    string           `json:"answer,omitempty"`
+	Files     []record.File    `json:"files,omitempty"`
+	Conflicts []string         `json:"conflicts,omitempty"`
+	Baseline  check.Baseline   `json:"baseline,omitzero"`
+	Checks    check.Report     `json:"checks,omitzero"`
+	Runs      []runAccount     `json:"runs,omitempty"`
+	Findings  []record.Finding `json:"findings,omitempty"`
+}
+
+// runAccount is how one of a step's calls went.
+type runAccount struct {
+	Call
+	Problem string        `json:"problem,omitempty"`
+	Answer  review.Answer `json:"answer,omitzero"`
+}
+
+func (a account) seat(number int) runAccount {
+	for _, run := range a.Runs {
+		if run.Seat == number {
+			return run
+		}
+	}
+	return runAccount{}
+}
+
+// Dossier reads and writes one job's papers. It is safe for concurrent use.
+type Dossier struct {
+	Spec   *Spec
+	papers Papers
+
+	mutex    sync.Mutex
+	accounts map[string]account
+	err      error
+}
+
+const specPaper = "spec"
+
+// OpenDossier reads the job that papers belong to.
+func OpenDossier(papers Papers) (*Dossier, error) {
+	d := &Dossier{Spec: new(Spec), papers: papers, accounts: map[string]account{}}
+	return d, getPaper(papers, specPaper, d.Spec)
+}
+
+func newDossier(papers Papers, spec *Spec) (*Dossier, error) {
+	return &Dossier{Spec: spec, papers: papers, accounts: map[string]account{}}, putPaper(papers, specPaper, spec)
+}
+
+// account returns a finished step's account, or a blank for the key "". A failure to read one is kept for Err,
+// so that callers, who read many, check once before they act on what they read.
+func (d *Dossier) account(key string) account {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	found, known := d.accounts[key]
+	if !known && key != "" {
+		if err := getPaper(d.papers, key, &found); err != nil {
+			d.err = err
+			return found
+		}
+		d.accounts[key] = found
+	}
+	return found
+}
+
+func (d *Dossier) file(key string, step account) error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.accounts[key] = step
+	return putPaper(d.papers, key, step)
+}
+
+// messages returns the user's messages after the first `after`, up to number `through`.
+func (d *Dossier) messages(after, through int) (texts []string) {
+	for number := after + 1; number <= through; number++ {
+		texts = append(texts, d.account(messagePaper(number)).Answer)
+	}
+	return texts
+}
+
+// FileMessage stores the user's message number n, counted from 1.
+func (d *Dossier) FileMessage(number int, text string) error {
+	return d.file(messagePaper(number), account{Answer: text})
+}
+
+func messagePaper(number int) string { return fmt.Sprintf("message-%d", number) }
+
+// Err reports whether any paper could not be read.
+func (d *Dossier) Err() error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.err
+}
+
+func getPaper[T any](papers Papers, name string, into *T) error {
+	body, err := papers.Get(name)
+	if err == nil {
+		err = json.Unmarshal(body, into)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot read the job's record %q: %w", name, err)
+	} else if err != nil {
+		return fmt.Errorf("the job has no record %q: %w", name, err)
+	}
+	return nil
+}
+
+func putPaper[T any](papers Papers, name string, value T) error {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return papers.Put(name, body)
+}

@@ -1,0 +1,221 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/convene-dev/convene/internal/check"
+	"github.com/convene-dev/convene/internal/checkout"
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/git"
+	"github.com/convene-dev/convene/internal/record"
+	"github.com/convene-dev/convene/internal/redact"
+)
+
+// Proposal is a job that is ready to start. Making one spends nothing, and runs nothing from the repository.
+type Proposal struct {
+	Spec       *Spec
+	Rules      Rules
+	Base, Head string
+	// Unseen are the uncommitted files that the job will not see.
+	Unseen []string
+	// Untrusted are the repository's commands that the job would run, unless the user trusts its folder already.
+	Untrusted []string
+	// ChecksFrom says where the checks came from.
+	ChecksFrom string
+	Warnings   []string
+
+	repo *git.Repo
+	tree git.Fingerprint
+}
+
+// NewID draws the id of a job.
+func NewID() string {
+	var random [4]byte
+	_, _ = rand.Read(random[:])
+	return hex.EncodeToString(random[:])
+}
+
+// Propose works out what a request would do, and refuses one that could not end well.
+func (m *Manager) Propose(ctx context.Context, request Request) (*Proposal, error) {
+	p, err := m.draft(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		if !request.Dirty && request.Head == "" {
+			p.tree, err = p.repo.Fingerprint(ctx)
+			p.Unseen = p.tree.Paths()
+		}
+		return err
+	})
+	err = m.settle(ctx, p, request)
+	return p, cmp.Or(err, group.Wait())
+}
+
+// draft is a proposal with its brief, and nothing else settled.
+func (m *Manager) draft(ctx context.Context, request Request) (*Proposal, error) {
+	if err := request.validate(); err != nil {
+		return nil, err
+	}
+	repo, err := m.openRepo(ctx, request.Dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &Proposal{repo: repo, Rules: Rules{Caps: request.Caps, QA: request.QA, Land: request.Land, ReviewOnly: request.ReviewOnly}}
+	p.Rules.Caps.Rounds = cmp.Or(p.Rules.Caps.Rounds, DefaultRounds)
+	p.Spec = &Spec{
+		ID: NewID(), Kind: record.KindJob, Brief: request.Brief, StartedAt: time.Now(), Repo: repo.Root,
+		Title: titleOf(redact.New(os.Environ()).String(request.Brief)), ProjectFolder: config.FindProjectFolder(request.Dir, m.home),
+		AllowFailing: request.AllowFailing, Cap: request.Jobs,
+	}
+	if request.ReviewOnly {
+		p.Spec.Kind = record.KindReview
+	}
+	if request.Task != "" {
+		err = m.readTask(p.Spec, request)
+	}
+	return p, err
+}
+
+func (m *Manager) settle(ctx context.Context, p *Proposal, request Request) error {
+	if err := p.findBase(ctx, request); err != nil {
+		return err
+	}
+	project, err := p.readProject(ctx, request)
+	if err != nil {
+		return err
+	}
+	p.Warnings, p.Spec.ProjectRoles = project.Warnings, project.Roles
+	p.Rules.CleanRounds = max(1, project.Review.CleanRounds)
+	if p.Rules.Seats, err = request.seats(project.Review.Reviewers); err != nil {
+		return err
+	}
+	if request.ReviewOnly && p.Rules.Seats == 0 && request.Seats == "" && len(request.Reviewers) == 0 {
+		p.Rules.Seats = AutoSeats // a project that wants no reviewer in its jobs is still asking for one here
+	}
+	if err := m.findCommands(ctx, p, request, project); err != nil {
+		return err
+	}
+	if err := m.findModels(ctx, p, request); err != nil {
+		return err
+	}
+	if !p.Rules.reviewed() && (len(p.Spec.Checks) == 0 || request.ReviewOnly) {
+		return errors.New("with no checks and no reviewer, nothing could verify the work; drop --no-checks or use --reviewers 1")
+	}
+	return nil
+}
+
+func (p *Proposal) findBase(ctx context.Context, request Request) (err error) {
+	switch {
+	case request.Dirty:
+		p.Base, err = p.repo.Snapshot(ctx)
+	case request.Base != "":
+		if p.Base, err = p.repo.Resolve(ctx, request.Base); errors.Is(err, git.ErrUnknownRevision) {
+			return fmt.Errorf("--base %s names no commit; see `git branch -a`", request.Base)
+		}
+	default:
+		p.Base, err = p.repo.Resolve(ctx, "HEAD")
+	}
+	if errors.Is(err, git.ErrUnknownRevision) {
+		return errors.New("the repository has no commit to start from; make one with `git commit`")
+	} else if err != nil {
+		return err
+	}
+	if p.Head = p.Base; request.Head != "" {
+		if p.Head, err = p.repo.Resolve(ctx, request.Head); err != nil {
+			return err
+		}
+	}
+	if p.Spec.BaseBranch, err = baseBranch(ctx, p.repo, request.Base); err == nil && p.Spec.BaseBranch == "" && request.Land {
+		return errors.New("--land needs a local branch to land on; check one out, or name it with --base")
+	}
+	return err
+}
+
+// baseBranch is the local branch that the work is meant for, or "". It is never guessed.
+func baseBranch(ctx context.Context, repo *git.Repo, base string) (string, error) {
+	if base == "" || base == "HEAD" {
+		return repo.CurrentBranch(ctx)
+	}
+	ref, _ := repo.Run(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", base)
+	if remote, ok := strings.CutPrefix(ref, "refs/remotes/"); ok {
+		_, name, _ := strings.Cut(remote, "/")
+		if _, err := repo.Resolve(ctx, "refs/heads/"+name); err == nil {
+			return name, nil
+		}
+	} else if name, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+		return name, nil
+	}
+	return "", nil
+}
+
+// readProject takes the settings of the user's working tree, or those of a base that was named and has its own.
+func (p *Proposal) readProject(ctx context.Context, request Request) (config.Project, error) {
+	if request.Base != "" && request.Head == "" {
+		folders := config.ProjectFolderNames
+		if relative, err := filepath.Rel(p.repo.Root, p.Spec.ProjectFolder); err == nil && filepath.IsLocal(relative) {
+			folders = []string{filepath.ToSlash(relative)}
+		}
+		for _, folder := range folders {
+			name := path.Join(folder, "config.yaml")
+			if data, err := p.repo.ReadFile(ctx, p.Base, name); err == nil {
+				return config.ParseProject(request.Base+":"+name, data)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return config.Project{}, err
+			}
+		}
+	}
+	return config.LoadProject(p.Spec.ProjectFolder)
+}
+
+// findCommands settles the checks and the set-up, and which of them need the user's trust.
+func (m *Manager) findCommands(ctx context.Context, p *Proposal, request Request, project config.Project) (err error) {
+	spec, trusted := p.Spec, m.user.Trusts(p.repo.Root)
+	for _, command := range request.Checks {
+		spec.Checks, p.ChecksFrom = append(spec.Checks, config.Check{Run: command}), "given"
+	}
+	var fromRepository []string
+	if len(request.Checks) == 0 && !request.NoChecks && !request.ReviewOnly {
+		if p.ChecksFrom = "detected"; len(project.Checks) > 0 {
+			p.ChecksFrom = "configured"
+		}
+		spec.Checks = check.ForProject(p.repo.FS(ctx, p.Base), p.repo, spec.ProjectFolder, project.Checks)
+		if len(spec.Checks) == 0 {
+			return errors.New("found no check that could verify the work; name one with --check CMD or under `checks:` in " +
+				".convene/config.yaml, or rely on review alone with --no-checks")
+		}
+		for _, one := range spec.Checks {
+			fromRepository = append(fromRepository, one.Run)
+		}
+	}
+	p.Rules.FinalChecks = slices.ContainsFunc(spec.Checks, func(one config.Check) bool { return one.Final })
+	p.Rules.Checks = slices.ContainsFunc(spec.Checks, func(one config.Check) bool { return !one.Final })
+	if !request.ReviewOnly || len(spec.Checks) > 0 || request.QA {
+		if spec.Provision, err = checkout.PlanProvision(ctx, p.repo, p.Base, project.Setup); err != nil {
+			return err
+		}
+	}
+	if !trusted {
+		p.Untrusted = slices.Concat(spec.Provision.Commands, fromRepository)
+	}
+	return check.MissingProgram(spec.Checks)
+}
+
+func inProjectFolder(file string) bool {
+	return slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool { return slices.Contains(config.ProjectFolderNames, name) })
+}

@@ -1,0 +1,85 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/dispatch"
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/role"
+	"github.com/convene-dev/convene/internal/route"
+)
+
+// findModels fixes the models that the job may use, and refuses any that could not be started or metered.
+func (m *Manager) findModels(ctx context.Context, p *Proposal, request Request) (err error) {
+	spec, router, agents := p.Spec, m.router(p.Spec), dispatch.New(m.home, m.user)
+	var implementer harness.Model
+	if !request.ReviewOnly {
+		role, err := routedRole(m.home, spec.ProjectFolder, implementRole)
+		if err != nil {
+			return err
+		}
+		if spec.Implementers, err = router.Candidates(ctx, role, request.Models); err != nil {
+			return err
+		}
+		implementer, p.Warnings = spec.Implementers.Models[0], append(p.Warnings, spec.Implementers.Skipped...)
+	}
+	named := request.namedReviewers()
+	if p.Rules.Seats != 0 || p.Rules.QA {
+		if spec.Reviewers, err = rankReviewers(ctx, m.home, router, spec.ProjectFolder, named, implementer); err != nil {
+			return err
+		}
+		spec.NamedSeats = len(named) > 0
+	}
+	if len(named) < len(request.Reviewers) {
+		if p.Rules.Self, spec.SelfSession, err = dispatch.Self(); err != nil {
+			return fmt.Errorf("--reviewer self: %w", err)
+		}
+	}
+	var trials []dispatch.Request
+	for _, model := range spec.Implementers.Models {
+		trials = append(trials, dispatch.Request{Role: implementRole, Model: model})
+	}
+	for _, model := range spec.Reviewers {
+		trials = append(trials, dispatch.Request{Role: reviewRole, Model: model, Access: harness.Read, Sealed: true})
+	}
+	if spec.SelfSession != "" {
+		trials = append(trials, dispatch.Request{Role: reviewRole, Model: p.Rules.Self, Access: harness.Read, Sealed: true, Fork: spec.SelfSession})
+	}
+	for _, trial := range trials {
+		trial.Prompt, trial.Dir, trial.RoleDir = spec.Title, spec.Repo, spec.ProjectFolder
+		if err := agents.Check(ctx, trial); err != nil {
+			return err
+		}
+	}
+	return requirePrices(router, spec, p.Rules)
+}
+
+// requirePrices refuses a budget that some run could not be counted against.
+func requirePrices(router *route.Router, spec *Spec, rules Rules) error {
+	if rules.Caps.USD == 0 {
+		return nil
+	}
+	for _, model := range slices.Concat(spec.Implementers.Models, spec.Reviewers, []harness.Model{rules.Self}) {
+		if model != (harness.Model{}) && !router.Metered(model) {
+			return fmt.Errorf("--budget cannot be kept, because %s has no known price; use --max-tokens, "+
+				"or name a model that has a price (`convene models`) or give it price_in and price_out in your config", model.Name())
+		}
+	}
+	return nil
+}
+
+func rankReviewers(ctx context.Context, home config.Home, router *route.Router, projectFolder string, named []string, implementer harness.Model) ([]harness.Model, error) {
+	role, err := routedRole(home, projectFolder, reviewRole)
+	if err != nil {
+		return nil, err
+	}
+	return router.Reviewers(ctx, role, named, implementer)
+}
+
+func routedRole(home config.Home, projectFolder, name string) (route.Role, error) {
+	found, err := role.Load(home, projectFolder).Get(name)
+	return route.Role{Name: name, Models: found.Models, FromProject: found.Source == role.Project}, err
+}

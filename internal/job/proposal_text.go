@@ -1,0 +1,96 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/plain"
+)
+
+// Line is one labelled line of a plan or a report.
+type Line struct{ Label, Text string }
+
+// Lines describe what the job will do.
+func (p *Proposal) Lines() (lines []Line) {
+	spec, rules := p.Spec, p.Rules
+	add := func(label, text string) {
+		if text != "" {
+			lines = append(lines, Line{label, text})
+		}
+	}
+	if rules.ReviewOnly {
+		add("range", fmt.Sprintf("%.10s..%.10s", p.Base, p.Head))
+	} else {
+		add("base", fmt.Sprintf("%s at %.10s", cmp.Or(spec.BaseBranch, "no branch"), p.Base))
+	}
+	if spec.Implementers.Ordered {
+		add("implement", joinModels(spec.Implementers.Models, ", then "))
+	} else {
+		add("implement", joinModels(spec.Implementers.Models, " or "))
+	}
+	add("copy", plain.List(spec.Provision.Copy, 10))
+	add("setup", strings.Join(spec.Provision.Commands, "; "))
+	var checks []string
+	for _, check := range spec.Checks {
+		if checks = append(checks, check.Run); check.Final {
+			checks[len(checks)-1] += " (final)"
+		}
+	}
+	if len(checks) > 0 {
+		add("checks", fmt.Sprintf("%s (%s)", strings.Join(checks, "; "), p.ChecksFrom))
+	} else {
+		add("checks", "none")
+	}
+	add("review", p.describeReview())
+	if !rules.ReviewOnly {
+		add("limits", describeCaps(rules.Caps))
+	}
+	if len(p.Unseen) > 0 {
+		add("not seen", plain.List(p.Unseen, 10)+" (uncommitted; --dirty includes them)")
+	}
+	for _, warning := range p.Warnings {
+		add("warning", warning)
+	}
+	return lines
+}
+
+func (p *Proposal) describeReview() string {
+	var parts []string
+	switch seats, models := p.Rules.Seats, joinModels(p.Spec.Reviewers, ", "); {
+	case seats == AutoSeats:
+		parts = append(parts, "1 seat for a small change, else 3, from "+models)
+	case seats > 0:
+		parts = append(parts, plain.Count(seats, "seat")+" from "+models)
+	}
+	if p.Spec.SelfSession != "" {
+		parts = append(parts, "a fork of this conversation")
+	}
+	if p.Rules.QA {
+		parts = append(parts, "then QA")
+	}
+	return cmp.Or(strings.Join(parts, "; "), "none")
+}
+
+func describeCaps(caps Caps) string {
+	text := plain.Count(caps.Rounds, "round")
+	if caps.USD > 0 {
+		text += fmt.Sprintf(", $%.4g", caps.USD)
+	}
+	if caps.Tokens > 0 {
+		text += fmt.Sprintf(", %d tokens", caps.Tokens)
+	}
+	if caps.Time > 0 {
+		text += ", " + caps.Time.String()
+	}
+	return text
+}
+
+func joinModels(models []harness.Model, separator string) string {
+	names := make([]string, len(models))
+	for i, model := range models {
+		names[i] = model.String()
+	}
+	return strings.Join(names, separator)
+}

@@ -1,0 +1,188 @@
+package job
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/record"
+)
+
+// world answers steps at random, and keeps its own books of what was really found out about each commit.
+type world struct {
+	t       *rapid.T
+	commits int
+	// passed and final hold the commits whose checks passed; approved holds each seat's latest verdict on a commit.
+	passed, final map[string]bool
+	approved      map[string]bool
+	empty         map[string]bool
+}
+
+var testModels = []harness.Model{{Harness: "a"}, {Harness: "b"}, {Harness: "c"}}
+
+// rarely shrinks towards false.
+func (w *world) rarely() bool { return rapid.IntRange(0, 7).Draw(w.t, "chance") == 7 }
+
+func (w *world) reply(step Step) Reply {
+	reply := Reply{Session: "session", Spent: Spent{USD: 1, Tokens: 10}}
+	if step.Cancelled {
+		reply.Error = harness.Stopped
+	} else if w.rarely() {
+		kinds := []harness.ErrorKind{harness.Auth, harness.RateLimit, harness.BadSession, harness.Crashed, harness.Empty, harness.Timeout}
+		reply.Error, reply.ResetAt = rapid.SampledFrom(kinds).Draw(w.t, "error"), time.Unix(1, 0)
+	}
+	return reply
+}
+
+func (w *world) answer(s *State, step Step) (result Result) {
+	if step.Cancelled && len(step.Calls) == 0 {
+		return Result{Aborted: true}
+	}
+	if w.rarely() && w.rarely() {
+		return Result{Broke: true}
+	}
+	switch step.Kind {
+	case Route:
+		result.Bench = testModels
+		for i, model := range slices.Backward(testModels) {
+			if !slices.Contains(s.Ladder.Passed, model) && !slices.Contains(s.Ladder.Broken, model) {
+				result.Model, result.Last = model, i == len(testModels)-1
+			}
+		}
+		if w.rarely() {
+			result.WaitUntil = time.Unix(1, 0)
+		}
+	case Implement, Merge:
+		if result.Commit = s.Head; s.Head == s.Base || s.MergeWith != "" || !w.rarely() {
+			w.commits++
+			result.Commit = fmt.Sprint("commit", w.commits)
+			w.empty[result.Commit] = w.rarely()
+		}
+		if result.Small = !w.rarely(); w.empty[result.Commit] {
+			result.Flaw = FlawEmpty
+		}
+		if step.Kind == Implement {
+			result.Replies, result.Question = []Reply{w.reply(step)}, w.rarely()
+		}
+	case Check:
+		result.OK, result.Failures = !w.rarely(), []string{"failure"}
+		w.passed[s.Head] = result.OK
+	case Final:
+		result.OK = !w.rarely()
+		if w.final[s.Head] = result.OK; w.rarely() {
+			result.Expectations = 1
+		}
+	case Review:
+		for _, call := range step.Calls {
+			reply := w.reply(step)
+			if reply.Verdict = record.Approve; w.rarely() {
+				reply.Verdict = rapid.SampledFrom([]record.Verdict{"", record.Unconfirmed, record.RequestChanges}).Draw(w.t, "verdict")
+			}
+			w.approved[fmt.Sprint(s.Head, "/", call.Seat)] = reply.Error == "" && reply.Verdict == record.Approve
+			result.Replies = append(result.Replies, reply)
+		}
+	case Consolidate:
+		result.OK = true
+		for _, seat := range s.Panel.sitting() {
+			for _, answer := range s.round().Answers {
+				if answer.Seat == seat.Number && answer.Step == seat.Answer && answer.Verdict != record.Approve {
+					result.OK = false
+				}
+			}
+		}
+		if w.rarely() {
+			result.NewFindings = 1
+		}
+	}
+	return result
+}
+
+// play drives the job to its end, through stops and through crashes that leave only the recorded state.
+func (w *world) play(s *State) *State {
+	for range 2000 {
+		spent, begun := s.Spent, len(s.Steps)
+		pending := s.Advance(time.Unix(0, 0), time.Second)
+		if len(pending) == 0 {
+			return s
+		}
+		for _, step := range s.Steps[begun:] {
+			if len(step.Calls) > 0 && s.Rules.Caps.Reached(spent) != "" {
+				w.t.Fatalf("%s began past a cap", step.Key)
+			}
+			if step.Kind == Review && s.Rules.Checks && !w.passed[s.Head] {
+				w.t.Fatalf("a seat was paid for failing code")
+			}
+		}
+		recorded, _ := json.Marshal(s)
+		if s = new(State); json.Unmarshal(recorded, s) != nil {
+			w.t.Fatalf("cannot read back %s", recorded)
+		}
+		if w.rarely() && w.rarely() && w.rarely() {
+			s.Stop()
+			continue
+		}
+		step := rapid.SampledFrom(pending).Draw(w.t, "step")
+		s.Apply(step, w.answer(s, step))
+	}
+	w.t.Fatalf("the job never ends")
+	return nil
+}
+
+func (w *world) audit(s *State) {
+	if !s.Finished || s.turns() > s.Rules.Caps.Rounds {
+		w.t.Fatalf("finished: %v, after %d of %d rounds", s.Finished, s.turns(), s.Rules.Caps.Rounds)
+	}
+	if !s.Verified() {
+		if s.Landed != "" {
+			w.t.Fatalf("landed although %s", s.Ending.Outcome)
+		}
+		return
+	}
+	if s.Head == s.Base || w.empty[s.Head] || s.Delivered < s.Messages || s.MergeWith != "" {
+		w.t.Fatalf("verified with nothing done, or something left to do")
+	}
+	if s.Rules.Checks && !w.passed[s.Head] || s.Rules.FinalChecks && !w.final[s.Head] {
+		w.t.Fatalf("verified without passing the checks on %s", s.Head)
+	}
+	seats := max(s.Rules.Seats, -s.Rules.Seats)
+	if s.Rules.QA {
+		seats++
+	}
+	for number := range max(seats, len(s.Panel.Seats)) {
+		if !w.approved[fmt.Sprint(s.Head, "/", number+1)] {
+			w.t.Fatalf("verified without seat %d's approval of %s", number+1, s.Head)
+		}
+	}
+}
+
+func TestVerifiedAlwaysRestsOnEvidenceAboutTheHead(t *testing.T) {
+	verified := 0
+	rapid.Check(t, func(t *rapid.T) {
+		w := &world{t: t, passed: map[string]bool{}, final: map[string]bool{}, approved: map[string]bool{}, empty: map[string]bool{}}
+		rules := Rules{
+			Caps:   Caps{Rounds: rapid.IntRange(1, 8).Draw(t, "rounds"), USD: float64(rapid.IntRange(0, 3).Draw(t, "budget") * 8)},
+			Checks: !w.rarely(), FinalChecks: rapid.Bool().Draw(t, "final"), QA: w.rarely(), Land: w.rarely(),
+			Seats: rapid.IntRange(AutoSeats, 3).Draw(t, "seats"), CleanRounds: rapid.IntRange(1, 2).Draw(t, "clean"),
+		}
+		s := NewState("job", rules, "base", "base")
+		for resume := range 4 {
+			s = w.play(s)
+			if w.audit(s); s.Verified() {
+				verified++
+			}
+			change := Amendment{Message: rapid.Bool().Draw(t, "message")}
+			if w.rarely() {
+				change.MergeWith = fmt.Sprint("base", resume)
+			}
+			_ = s.Reopen(change) // a refusal leaves the job as it ended
+		}
+	})
+	if verified == 0 {
+		t.Fatal("no job was ever verified, so nothing was shown")
+	}
+}

@@ -1,0 +1,113 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/convene-dev/convene/internal/brief"
+	"github.com/convene-dev/convene/internal/record"
+	"github.com/convene-dev/convene/internal/task"
+)
+
+// readTask takes a job's brief from the task that a request names.
+func (m *Manager) readTask(spec *Spec, request Request) error {
+	project, err := task.Open(request.Dir, m.home)
+	if err != nil {
+		return err
+	}
+	found, err := project.Resolve(request.Task)
+	if err == nil && !request.ReviewOnly {
+		err = found.CheckJob()
+	}
+	if err != nil {
+		return err
+	}
+	spec.Task, spec.Title, spec.ProjectFolder = found.Name, titleOf(found.Title), project.Folder
+	spec.Brief, spec.ReviewBrief = brief.ForJob(found, brief.Implement), brief.ForJob(found, brief.Review)
+	return nil
+}
+
+func (m *Manager) openTask(spec *Spec) (*task.Task, error) {
+	project, err := task.Open(filepath.Dir(spec.ProjectFolder), m.home)
+	if err != nil {
+		return nil, err
+	}
+	return project.Resolve(spec.Task)
+}
+
+func (m *Manager) beginTask(ctx context.Context, spec *Spec) error {
+	if spec.Task == "" || spec.Kind == record.KindReview {
+		return nil
+	}
+	found, err := m.openTask(spec)
+	if err == nil {
+		spec.TaskPlan, err = found.BeginJob(ctx)
+	}
+	return err
+}
+
+// noteInTask lets hooks and `convene continue` know of the job. It is a courtesy, so a failure changes nothing.
+func (h *Held) noteInTask() {
+	spec, lock := h.Spec, h.manager.lockFile(h.Spec.ID)
+	if spec.Task != "" {
+		if found, err := h.manager.openTask(spec); err == nil {
+			state := string(h.report.Outcome)
+			if h.report.Discarded {
+				state = h.report.Status()
+			}
+			_ = found.NoteJob(task.JobNote{ID: spec.ID, State: state, Lock: lock, Landed: h.report.Landed})
+		}
+	} else if spec.ProjectFolder != "" && !h.report.Ended() {
+		if project, err := task.Open(filepath.Dir(spec.ProjectFolder), h.manager.home); err == nil {
+			_ = project.NoteChild(spec.ID, lock)
+		}
+	}
+}
+
+// recordInTask writes an ended job's evidence into its task. If that fails, the task's gates stay shut and the job says why.
+func (h *Held) recordInTask(ctx context.Context) {
+	if h.Spec.Task == "" {
+		return
+	}
+	job, err := h.Report(h.State)
+	var found *task.Task
+	if err == nil {
+		h.report = job
+		found, err = h.manager.openTask(h.Spec)
+	}
+	if err == nil {
+		err = found.RecordJob(ctx, h.taskEvidence(job))
+	}
+	if h.noteInTask(); err != nil {
+		h.notes = append(h.notes, fmt.Sprintf("The evidence could not be written into task %s: %v", h.Spec.Task, err))
+	}
+}
+
+func (h *Held) taskEvidence(job *record.Job) task.Evidence {
+	evidence := task.Evidence{
+		JobID: job.ID, Outcome: string(job.Outcome), Reason: job.Reason, Plan: h.Spec.TaskPlan,
+		Base: job.Base, Head: job.Head, Landed: job.LandedCommit, Handoff: h.account(h.State.round().Turn).Answer,
+	}
+	if round := job.LastRound(); round.Commit == job.Head {
+		for _, result := range round.Checks {
+			evidence.Checks = append(evidence.Checks, task.CheckResult{Command: result.Command, OK: result.OK})
+		}
+		for _, answer := range round.LastReviews() {
+			evidence.Seats = append(evidence.Seats, task.SeatReport{
+				Seat: answer.Seat, Focus: answer.Focus, Model: answer.Model, RunID: answer.RunID, Verdict: string(answer.Verdict),
+			})
+		}
+	}
+	for _, finding := range job.Findings {
+		entry := task.Finding{
+			ID: finding.ID, Line: finding.Line, Severity: string(finding.Severity), File: finding.File,
+			Title: finding.Title, Detail: finding.Detail, Open: finding.State == record.Open,
+		}
+		if len(finding.Seats) > 0 {
+			entry.Seat = finding.Seats[0]
+		}
+		evidence.Findings = append(evidence.Findings, entry)
+	}
+	return evidence
+}

@@ -1,0 +1,143 @@
+package job
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/convene-dev/convene/internal/dispatch"
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/plain"
+	"github.com/convene-dev/convene/internal/record"
+	"github.com/convene-dev/convene/internal/review"
+	"github.com/convene-dev/convene/internal/run"
+)
+
+// review asks the step's seats, each in a checkout of its own. They start together or not at all.
+func (w *Worker) review(ctx context.Context, s *State, step Step) (Result, account, error) {
+	// What a seat was shown is needed to read its answer, also when the step is only being wound up.
+	exhibit := w.newExhibit(context.WithoutCancel(ctx), s, step.Key)
+	requests := make([]dispatch.Request, len(step.Calls))
+	var group errgroup.Group
+	for i, call := range step.Calls {
+		group.Go(func() (err error) {
+			requests[i], err = w.seatRequest(ctx, s, step, call, exhibit)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return Result{}, account{}, err
+	}
+	envelopes, err := w.run(ctx, requests...)
+	if err != nil {
+		return Result{}, account{}, err
+	}
+	var result Result
+	var said account
+	var lines []string
+	for i, envelope := range envelopes {
+		reply, seat := w.reply(envelope), runAccount{Call: step.Calls[i]}
+		seat.Model = cmp.Or(reply.Model, seat.Model)
+		seat.Answer, seat.Problem = readAnswer(envelope, exhibit)
+		reply.Verdict = seat.Answer.Verdict
+		lines = append(lines, fmt.Sprintf("%s, %s: %s", seat.label(), seat.Model, cmp.Or(seat.Problem, string(reply.Verdict))))
+		if seat.Problem != "" {
+			said.Problem = strings.TrimSpace(said.Problem + "\n" + lines[i])
+		}
+		result.Replies, said.Runs = append(result.Replies, reply), append(said.Runs, seat)
+	}
+	said.Summary = strings.Join(lines, "\n")
+	return result, said, nil
+}
+
+func (c Call) label() string {
+	switch {
+	case c.Seat == 0:
+		return "implementer"
+	case c.Focus == FocusQA:
+		return "QA"
+	}
+	return fmt.Sprintf("seat %d", c.Seat)
+}
+
+func readAnswer(envelope run.Envelope, exhibit *exhibit) (answer review.Answer, problem string) {
+	if !envelope.OK() {
+		return answer, fmt.Sprintf("%s (%s)", cmp.Or(envelope.Error, "the run failed"), envelope.ErrorKind)
+	}
+	message := envelope.Result
+	if len(envelope.Structured) > 0 && !bytes.Equal(envelope.Structured, []byte("null")) {
+		message = string(envelope.Structured)
+	}
+	answer, err := review.ParseAnswer(message, exhibit.holds)
+	if err != nil {
+		return answer, err.Error()
+	}
+	if !answer.Verdict.Usable() {
+		return answer, strings.TrimSuffix("it was unconfirmed: "+plain.Line(answer.Summary, 300), ": ")
+	}
+	return answer, ""
+}
+
+func (w *Worker) seatRequest(ctx context.Context, s *State, step Step, call Call, exhibit *exhibit) (dispatch.Request, error) {
+	seat := s.Panel.Seats[call.Seat-1]
+	var prompt reviewPrompt
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		prompt, err = exhibit.prompt(seat)
+		return err
+	})
+	commit, err := exhibit.commit()
+	if err != nil {
+		return dispatch.Request{}, cmp.Or(group.Wait(), err)
+	}
+	dir, _, err := w.checkoutAt(ctx, fmt.Sprintf("seat-%d", call.Seat), commit, call, call.Focus == FocusQA)
+	if err = cmp.Or(err, group.Wait()); err != nil {
+		return dispatch.Request{}, err
+	}
+	request := w.request(step, call, reviewRole, dir)
+	request.Access, request.Sealed, request.Schema = harness.Read, true, review.Schema
+	request.Pinned, request.Among = w.Spec.NamedSeats || call.Resume != "" || !seat.routed(), s.Panel.Bench
+	if call.Focus == FocusQA {
+		request.Role, request.Access = qaRole, ""
+	}
+	if call.Focus == FocusIntent && call.Resume == "" {
+		request.Fork = w.Spec.SelfSession
+	}
+	if prompt.PatchFile != "" {
+		request.ReadDirs = []string{exhibit.dir}
+	}
+	request.Prompt, err = render("review.md", prompt)
+	return request, cmp.Or(err, w.Err())
+}
+
+func (w *Worker) consolidate(_ context.Context, s *State, _ Step) (Result, account, error) {
+	var pass review.Pass
+	var models []string
+	for _, seat := range s.Panel.sitting() {
+		pass.Answers = append(pass.Answers, review.SeatAnswer{Seat: seat.Number, Answer: w.account(seat.Answer).seat(seat.Number).Answer})
+		models = append(models, seat.Model.Name())
+	}
+	if !s.Panel.Trying {
+		pass.ChangedExpectations = w.evidence(*s.round()).ChangedExpectations
+	}
+	merged := review.Consolidate(w.account(s.Findings).Findings, pass)
+	said := account{Findings: merged.Findings}
+	if merged.Blocking > 0 {
+		said.Summary = plain.Count(merged.Blocking, "blocking finding")
+	}
+	if distinct := len(slices.Compact(slices.Sorted(slices.Values(models)))); distinct < len(models) {
+		said.Notes = []string{fmt.Sprintf("Degraded review: %d seats shared %s. For independent seats, widen the scope (`convene models --suggest`).",
+			len(models), plain.Count(distinct, "model"))}
+	}
+	for _, answer := range pass.Answers {
+		if answer.Verdict == record.NeedsDiscussion {
+			said.Problem = strings.TrimSpace(fmt.Sprintf("%s\nseat %d asks for a decision. %s", said.Problem, answer.Seat, answer.Summary))
+		}
+	}
+	return Result{OK: merged.Blocking == 0, NewFindings: merged.New, Question: merged.NeedsDiscussion}, said, nil
+}
