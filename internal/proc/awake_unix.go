@@ -2,11 +2,18 @@
 
 package proc
 
-import "os/exec"
+import (
+	"os/exec"
+	"runtime"
+)
 
 // KeepAwake stops the machine from sleeping until release is called or this process ends, where the system allows.
 func KeepAwake() (release func()) {
-	argv := stayAwakeCommand()
+	// Both hold off sleep for as long as cat has input to wait for.
+	argv := []string{"systemd-inhibit", "--what=idle:sleep", "--who=convene", "--why=Agents are at work", "cat"}
+	if runtime.GOOS == "darwin" {
+		argv = []string{"caffeinate", "-i", "cat"}
+	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.SysProcAttr = detached()
 	input, err := cmd.StdinPipe()

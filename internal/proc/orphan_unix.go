@@ -8,9 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
-)
 
-const goBetweenName = "convene-detach"
+	"github.com/convene-dev/convene/internal/proc/guard"
+)
 
 // startOrphan starts cmd through a go-between that exits at once. The orphan's stdin is an empty socket,
 // whose closing tells that it has exited.
@@ -28,7 +28,7 @@ func startOrphan(cmd *exec.Cmd) (wait func(), err error) {
 	}
 	ours, theirs := os.NewFile(uintptr(ends[0]), "orphan"), os.NewFile(uintptr(ends[1]), "stdin")
 	defer theirs.Close()
-	cmd.Stdin, cmd.Args = theirs, append([]string{goBetweenName, cmd.Path}, cmd.Args...)
+	cmd.Stdin, cmd.Args = theirs, append([]string{guard.GoBetweenName, cmd.Path}, cmd.Args...)
 	if err := cmd.Run(); err != nil {
 		_ = ours.Close()
 		return nil, fmt.Errorf("cannot start a background process: %w", err)
@@ -37,12 +37,4 @@ func startOrphan(cmd *exec.Cmd) (wait func(), err error) {
 		_, _ = io.Copy(io.Discard, ours)
 		_ = ours.Close()
 	}, nil
-}
-
-func goBetween(path string, argv []string) int {
-	if _, err := syscall.ForkExec(path, argv, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: detached()}); err != nil {
-		fmt.Fprintf(os.Stderr, "cannot run %s: %v\n", path, err)
-		return 127
-	}
-	return 0
 }

@@ -14,12 +14,8 @@ import (
 	"time"
 )
 
-const (
-	// stopGrace is how long a process has between being asked to end and being killed.
-	stopGrace = 2 * time.Second
-	// outputGrace bounds the wait for a pipe that something outside the process tree holds open.
-	outputGrace = 5 * time.Second
-)
+// outputGrace bounds the wait for a pipe that something outside the process tree holds open.
+const outputGrace = 5 * time.Second
 
 // Command is a program to run. A nil Env means this process's environment; a nil stream is the null device.
 type Command struct {

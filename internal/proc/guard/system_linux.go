@@ -1,22 +1,21 @@
-package proc
+package guard
 
 import (
-	"bytes"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 const adoptsOrphans = true
 
-// runningImage names this very program, even after an upgrade has replaced its file.
-func runningImage() (string, error) { return "/proc/self/exe", nil }
+// Image names this very program, even after an upgrade has replaced its file.
+func Image() (string, error) { return "/proc/self/exe", nil }
 
 // becomeGuard makes orphaned descendants this process's children, and returns the attributes for its program.
 func becomeGuard() *syscall.SysProcAttr {
-	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	const setChildSubreaper = 36
+	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, setChildSubreaper, 1, 0)
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
@@ -28,15 +27,16 @@ func liveProcesses() []process {
 		if err != nil {
 			continue
 		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		data, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		// After the name, which may hold anything, come the state, the parent and the group.
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+		stat := string(data)
+		fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
 		const threads = 17 // a process whose first thread has exited looks like a zombie
-		if len(fields) <= threads || fields[0][0] == 'Z' && string(fields[threads]) == "1" {
+		if len(fields) <= threads || fields[0] == "Z" && fields[threads] == "1" {
 			continue
 		}
-		parent, _ := strconv.Atoi(string(fields[1]))
-		group, _ := strconv.Atoi(string(fields[2]))
+		parent, _ := strconv.Atoi(fields[1])
+		group, _ := strconv.Atoi(fields[2])
 		all = append(all, process{pid, parent, group})
 	}
 	return all
@@ -44,10 +44,5 @@ func liveProcesses() []process {
 
 func startedWith(pid int, entry string) bool {
 	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return bytes.Contains(append([]byte{0}, environ...), []byte("\x00"+entry+"\x00"))
-}
-
-// stayAwakeCommand holds off sleep until its input ends.
-func stayAwakeCommand() []string {
-	return []string{"systemd-inhibit", "--what=idle:sleep", "--who=convene", "--why=Agents are at work", "cat"}
+	return strings.Contains("\x00"+string(environ), "\x00"+entry+"\x00")
 }

@@ -1,4 +1,4 @@
-package proc
+package guard
 
 import (
 	"bytes"
@@ -11,7 +11,8 @@ import (
 // macOS gives orphans to launchd, so a guard finds them by process group and environment. One that changes both escapes.
 const adoptsOrphans = false
 
-func runningImage() (string, error) { return os.Executable() }
+// Image names this program.
+func Image() (string, error) { return os.Executable() }
 
 func becomeGuard() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
@@ -31,6 +32,3 @@ func startedWith(pid int, entry string) bool {
 	argsAndEnviron, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return bytes.Contains(argsAndEnviron, []byte("\x00"+entry+"\x00"))
 }
-
-// stayAwakeCommand holds off sleep until its input ends.
-func stayAwakeCommand() []string { return []string{"caffeinate", "-i", "cat"} }

@@ -1,0 +1,65 @@
+//go:build unix
+
+package guard
+
+import (
+	"os"
+	"syscall"
+	"time"
+)
+
+const (
+	// stopGrace is how long a process has between being asked to end and being killed.
+	stopGrace = 2 * time.Second
+	// killGrace bounds the wait for a process that is stuck in the kernel, or has become another user.
+	killGrace = 5 * time.Second
+)
+
+type process struct{ pid, parent, group int }
+
+// EndMarked ends every process that started with the environment entry NAME=value, and their descendants.
+func EndMarked(entry string) {
+	// The wait outlasts a guard's own, since a guard that is left alone knows its tree better than a search does.
+	endAll(stopGrace+time.Second, func(p process) bool { return startedWith(p.pid, entry) })
+}
+
+// endAll asks the processes that match, and those below them, to end. It kills those that outlast grace.
+func endAll(grace time.Duration, match func(process) bool) {
+	asked := map[int]bool{}
+	start := time.Now()
+	for pause := time.Millisecond; time.Since(start) < grace+killGrace; pause = min(2*pause, 50*time.Millisecond) {
+		pids := withDescendants(match)
+		if len(pids) == 0 {
+			return
+		}
+		for _, pid := range pids {
+			if time.Since(start) > grace {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			} else if !asked[pid] {
+				asked[pid] = true
+				_ = syscall.Kill(pid, syscall.SIGTERM)
+				_ = syscall.Kill(pid, syscall.SIGCONT)
+			}
+		}
+		time.Sleep(pause)
+	}
+}
+
+// withDescendants lists the live processes that match and those below them, parents first, this one aside.
+func withDescendants(match func(process) bool) []int {
+	var found []int
+	self, children := os.Getpid(), map[int][]int{}
+	for _, p := range liveProcesses() {
+		switch {
+		case p.pid == self:
+		case match(p):
+			found = append(found, p.pid)
+		default:
+			children[p.parent] = append(children[p.parent], p.pid)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i]]...)
+	}
+	return found
+}
