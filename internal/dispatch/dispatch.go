@@ -117,8 +117,7 @@ func (d *Dispatcher) Run(ctx context.Context, req Request) (run.Envelope, error)
 // RunHere is Run with this process as the supervisor, for a process that has no other work. It saves a process, and
 // the agent ends if the caller is killed. Only Watch.Queued is called.
 func (d *Dispatcher) RunHere(ctx context.Context, req Request) (run.Envelope, error) {
-	req.RunID = cmp.Or(req.RunID, run.NewID())
-	return d.supervise(ctx, order{Request: req}, func() {})
+	return d.supervise(ctx, order{Request: req}, func(string) {})
 }
 
 // Await reports a run to Watch until it ends. If ctx ends first, the run is stopped, and still has an envelope.

@@ -23,7 +23,7 @@ const SupervisorArg = "supervise-run"
 
 const (
 	handoverVersion = 1
-	begun           = "begun\n"
+	begun           = "begun "
 )
 
 // order is a request, with its place among other runs.
@@ -51,7 +51,6 @@ type handover struct {
 }
 
 func (d *Dispatcher) launch(ctx context.Context, o order) (*run.Run, error) {
-	o.RunID = cmp.Or(o.RunID, run.NewID())
 	if r, err := d.Runs.Get(o.RunID); err == nil {
 		return r, nil
 	}
@@ -76,12 +75,14 @@ func (d *Dispatcher) launch(ctx context.Context, o order) (*run.Run, error) {
 	}
 	answer, _ := io.ReadAll(output)
 	go func() { _ = supervisor.Wait() }()
-	// A supervisor that was killed may have begun its run without saying so.
-	r, err := d.Runs.Get(o.RunID)
-	if err != nil && string(answer) != begun {
-		err = errors.New(cmp.Or(string(answer), "the run's supervisor died before the run began; try again"))
+	if id, ok := strings.CutPrefix(string(answer), begun); ok {
+		return d.Runs.Get(id)
 	}
-	return r, err
+	// Another supervisor may have had this run, or ours may have been killed before it could answer.
+	if r, err := d.Runs.Get(o.RunID); err == nil {
+		return r, nil
+	}
+	return nil, errors.New(cmp.Or(string(answer), "the run's supervisor died before the run began; try again"))
 }
 
 // Supervise is the life of a supervisor process. It reads its order from stdin, says on stdout that the run has
@@ -97,7 +98,7 @@ func Supervise(ctx context.Context, stdin, stdout *os.File) error {
 	if err == nil {
 		d := New(h.Home, h.User)
 		d.Runs = h.Runs
-		_, err = d.supervise(ctx, h.Order, func() { answer(begun) })
+		_, err = d.supervise(ctx, h.Order, func(id string) { answer(begun + id) })
 	}
 	if err != nil {
 		answer(err.Error())

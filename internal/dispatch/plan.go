@@ -32,7 +32,7 @@ type plan struct {
 	// candidates are what the run may fail over to, and unreachable those that have failed it.
 	candidates  route.Candidates
 	unreachable []harness.Model
-	earlier     *harness.Conversation
+	earlier     harness.Conversation
 	isolation   *run.Isolation
 	stall       time.Duration
 	warnings    []string
@@ -196,8 +196,12 @@ func (d *Dispatcher) checkHarness(p *plan) error {
 }
 
 func (p *plan) harnessRequest(scratch string) harness.Request {
+	var earlier *harness.Conversation
+	if p.earlier != (harness.Conversation{}) {
+		earlier = &p.earlier
+	}
 	return harness.Request{
-		Model: p.Model, Access: p.Access, Dir: p.Dir, Resume: p.Resume, Fork: p.Fork, Earlier: p.earlier,
+		Model: p.Model, Access: p.Access, Dir: p.Dir, Resume: p.Resume, Fork: p.Fork, Earlier: earlier,
 		SystemPrompt: p.role.Prompt, Schema: p.Schema, Sealed: p.Sealed, ReadDirs: p.ReadDirs,
 		ExtraArgs: p.HarnessArgs, Scratch: scratch, Program: p.Program, Web: p.role.Web, MaxCostUSD: p.MaxCostUSD,
 	}

@@ -70,7 +70,7 @@ func (p *plan) inherit(earlier *run.Run) error {
 	case err != nil && !running:
 		return err
 	}
-	p.earlier = &envelope.Conversation
+	p.earlier = cmp.Or(envelope.Conversation, meta.Earlier)
 	if err := p.stayOn(meta.Route); err != nil || p.JobID != "" {
 		return err // a job says everything else itself
 	}

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/convene-dev/convene/internal/arbiter"
+	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/harness"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/run"
@@ -22,13 +24,13 @@ type supervisor struct {
 	*plan
 	record *run.Recorder
 	// begun is called once others can see the run.
-	begun        func()
+	begun        func(runID string)
 	locks        []*proc.Lock
 	arbitrations []arbiter.Record
 }
 
 // supervise returns an error only if the run never began. From then on every failure is in the envelope.
-func (d *Dispatcher) supervise(ctx context.Context, o order, begun func()) (run.Envelope, error) {
+func (d *Dispatcher) supervise(ctx context.Context, o order, begun func(runID string)) (run.Envelope, error) {
 	p, err := d.plan(ctx, o)
 	if err != nil {
 		return run.Envelope{}, err
@@ -37,6 +39,9 @@ func (d *Dispatcher) supervise(ctx context.Context, o order, begun func()) (run.
 	if err != nil {
 		return run.Envelope{}, err
 	}
+	p.RunID = record.ID
+	// A supervisor keeps almost nothing, so collecting early costs little, and many may run at once.
+	debug.SetGCPercent(50)
 	s := &supervisor{Dispatcher: d, plan: p, record: record, begun: begun}
 	ctx, cancel := record.Stoppable(ctx)
 	defer cancel()
@@ -56,9 +61,6 @@ func (d *Dispatcher) supervise(ctx context.Context, o order, begun func()) (run.
 		envelope.Fail(cutoff.Kind, cutoff.Message)
 	default:
 		envelope.Fail(harness.Other, err.Error())
-	}
-	if envelope.Conversation == (harness.Conversation{}) && p.earlier != nil {
-		envelope.Conversation = *p.earlier
 	}
 	s.chargeArbitrations(&envelope)
 	envelope.Warnings = append(envelope.Warnings, p.warnings...)
@@ -83,10 +85,10 @@ func (s *supervisor) publish(waitingFor string) error {
 	m := &s.record.Meta
 	m.Dir, m.CallerDir, m.Route, m.Role, m.Access, m.Prompt = s.Dir, s.callerDir, s.Model, s.Role, s.Access, s.Prompt
 	m.Resumes, m.ParentID, m.JobID, m.BatchID = s.Resume, s.caller.runID, s.JobID, s.BatchID
-	m.Isolation, m.WaitingFor = s.isolation, waitingFor
+	m.Isolation, m.Earlier, m.WaitingFor = s.isolation, s.earlier, waitingFor
 	err := s.record.Publish()
 	if err == nil && first {
-		s.begun()
+		s.begun(s.RunID)
 	}
 	return err
 }
@@ -226,6 +228,11 @@ func (s *supervisor) brief() string {
 }
 
 func (s *supervisor) childEnvironment() []string {
-	return append(append(os.Environ(), s.Env...),
+	environ := os.Environ()
+	if s.JobID != "" || s.Isolate {
+		// A GIT_DIR from the caller would point the agent's git at the user's repository.
+		environ = git.CleanEnv(environ)
+	}
+	return append(append(environ, s.Env...),
 		run.Variable+"="+s.RunID, roleVariable+"="+s.Role, depthVariable+"="+strconv.Itoa(s.caller.depth+1))
 }

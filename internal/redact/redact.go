@@ -89,7 +89,9 @@ func (r Redactor) scan(text []byte, limit int) (clean []byte, used int, changed 
 			continue
 		}
 		if kind, start, end := x.longestAt(text, at, candidates); end > 0 {
-			clean = append(append(clean, text[used:start]...), "<REDACTED:"+kind+">"...)
+			// What leads up to a secret, such as the user of a URL, may be one too.
+			clean = append(append(clean, text[used:at]...), r.Bytes(text[at:start])...)
+			clean = append(clean, "<REDACTED:"+kind+">"...)
 			used, at = end, end-1
 		}
 	}
@@ -124,13 +126,24 @@ func (r *rule) match(text []byte, at int) (start, end int) {
 		return 0, 0
 	}
 	found := r.pattern().FindSubmatchIndex(text[rest:])
-	switch len(found) {
-	case 0:
+	switch {
+	case found == nil, r.opening == "sk-" && isPhrase(text[rest:rest+found[1]]):
 		return 0, 0
-	case 2:
+	case len(found) == 2:
 		return at, rest + found[1]
 	}
 	return rest + found[2], rest + found[3]
+}
+
+// isPhrase reports whether text is short lower-case words joined by hyphens, as names are and keys are not.
+func isPhrase(text []byte) bool {
+	const longestWord = 15
+	for word := range bytes.SplitSeq(text, []byte("-")) {
+		if len(word) > longestWord || bytes.ContainsFunc(word, func(r rune) bool { return r < 'a' }) {
+			return false
+		}
+	}
+	return true
 }
 
 // midWord reports whether before ends in a letter or digit that is not the end of an escape such as \n or a colour code.

@@ -43,7 +43,7 @@ var shapes = []shape{
 	{kind: "huggingface_token", openings: "hf_", rest: `[A-Za-z0-9]{34,}`},
 	{kind: "jwt", openings: "eyJ", rest: word + `{8,1000}\.eyJ` + word + `{8,}\.` + word + `{8,}`},
 	{kind: "bearer_token", openings: "Authorization: authorization:", rest: ` ?(?:Bearer|Basic) ([A-Za-z0-9._~+/-]{20,}=*)`},
-	{kind: "url_credentials", openings: "://", rest: `[\w.%+~@-]{0,256}:([\w.%+~!*-][\w.%+~!*$&=:^#-]{0,255})@`, anywhere: true},
+	{kind: "url_credentials", openings: "://", rest: `[\w.%+~@-]{0,256}:([\w.%+~!*-][\w.%+~!*$&=:^#,@-]{0,255})@`, anywhere: true},
 }
 
 // patterns compiles each shape only when text first holds its opening.
@@ -63,7 +63,9 @@ func secretVariable(name, value string) bool {
 	if len(value) < minValueLength || strings.HasPrefix(value, "~/") || strings.HasPrefix(value, "./") || isPath(value) {
 		return false
 	}
-	name = strings.ToUpper(name)
+	if name = strings.ToUpper(name); strings.Contains(name, "WEBHOOK") {
+		return true
+	}
 	words := strings.Split(name, "_")
 	switch words[len(words)-1] {
 	case "FILE", "PATH", "DIR", "SOCK", "SOCKET", "NAME", "TYPE", "MODE", "URL", "HOST", "USER", "USERNAME", "COMMAND", "HELPER":

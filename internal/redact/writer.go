@@ -25,14 +25,24 @@ func (w *Writer) Write(p []byte) (int, error) {
 		ready = len(w.pending) - len(p) + end + 1
 		// A private key spans lines, so it waits for its last one.
 		tail := w.pending[max(0, ready-longestSecret):ready]
-		if begin := bytes.LastIndex(tail, []byte("-----BEGIN")); begin >= 0 && !bytes.Contains(tail[begin:], []byte("-----END")) {
-			ready -= len(tail) - begin
-		}
+		ready -= openKey(tail)
 	}
 	if len(w.pending)-ready > 2*longestSecret {
 		ready = len(w.pending) - longestSecret
 	}
 	return len(p), w.pass(ready)
+}
+
+// openKey is how many bytes at the end of text belong to a key that has begun and not ended.
+func openKey(text []byte) int {
+	const begin, end = "-----BEGIN", "-----END"
+	if !bytes.Contains(text, []byte(begin)) { // far quicker than searching backward
+		return 0
+	}
+	if key := text[bytes.LastIndex(text, []byte(begin)):]; !bytes.Contains(key, []byte(end)) {
+		return len(key)
+	}
+	return 0
 }
 
 // Flush writes what was held back.

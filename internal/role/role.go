@@ -68,14 +68,12 @@ type Set struct {
 // Load reads the built-in roles, home's and those of a project folder, which may be "". Later ones win.
 func Load(home config.Home, projectFolder string) *Set {
 	s := &Set{roles: map[string]Role{}, broken: map[string]error{}}
-	files, _ := fs.Sub(builtIn, "builtin")
-	s.read(files, "", BuiltIn)
 	s.read(os.DirFS(home.Path("roles")), home.Path("roles"), Home)
 	if projectFolder != "" {
 		// A root keeps a repository's links from bringing files outside it into a prompt.
 		if root, err := os.OpenRoot(filepath.Dir(projectFolder)); err == nil {
 			defer root.Close()
-			files, _ = fs.Sub(root.FS(), filepath.Base(projectFolder)+"/roles")
+			files, _ := fs.Sub(root.FS(), filepath.Base(projectFolder)+"/roles")
 			s.read(files, filepath.Join(projectFolder, "roles"), Project)
 		}
 	}
@@ -96,12 +94,31 @@ func (s *Set) read(files fs.FS, dir string, source Source) {
 			s.Warnings = append(s.Warnings, s.broken[name].Error())
 			continue
 		}
-		if role.Source = source; source != BuiltIn {
-			role.File = path
-		}
+		role.Source, role.File = source, path
 		delete(s.broken, role.Name)
-		s.roles[role.Name] = s.over(role, s.roles[role.Name])
+		earlier, _ := s.find(role.Name)
+		s.roles[role.Name] = s.over(role, earlier)
 	}
+}
+
+// find parses a built-in role only when it is asked for, since a run needs just one.
+func (s *Set) find(name string) (Role, bool) {
+	if role, ok := s.roles[name]; ok {
+		return role, true
+	}
+	role, err := readFile(builtIn, "builtin/"+name+".md", name)
+	role.Source = BuiltIn
+	return role, err == nil
+}
+
+func (s *Set) names() []string {
+	names := slices.Collect(maps.Keys(s.roles))
+	files, _ := builtIn.ReadDir("builtin")
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(file.Name(), ".md"))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // over lays a role on the earlier one of its name, which is zero if there is none.
@@ -157,14 +174,18 @@ func (s *Set) Get(name string) (Role, error) {
 	if err := s.broken[name]; err != nil {
 		return Role{}, err
 	}
-	if role, ok := s.roles[name]; ok {
+	if role, ok := s.find(name); ok {
 		return role, nil
 	}
-	names := slices.Sorted(maps.Keys(s.roles))
+	names := s.names()
 	return Role{}, fmt.Errorf("there is no role %q%s; use one of %s", name, suggest.DidYouMean(name, names), strings.Join(names, ", "))
 }
 
 // All lists the roles by name.
-func (s *Set) All() []Role {
-	return slices.SortedFunc(maps.Values(s.roles), func(a, b Role) int { return strings.Compare(a.Name, b.Name) })
+func (s *Set) All() (roles []Role) {
+	for _, name := range s.names() {
+		role, _ := s.find(name)
+		roles = append(roles, role)
+	}
+	return roles
 }

@@ -42,8 +42,13 @@ type Recorder struct {
 }
 
 // Claim takes the run's lock and makes its directory. Others see the run only after Publish.
-// environ holds the secrets to redact.
+// An empty id gets a new one. environ holds the secrets to redact.
 func (s Store) Claim(ctx context.Context, id string, environ []string) (*Recorder, error) {
+	for id == "" {
+		if r, err := s.Claim(ctx, NewID(), environ); !errors.Is(err, ErrExists) {
+			return r, err
+		}
+	}
 	if !validID(id) {
 		return nil, fmt.Errorf("%q cannot be a run's id", id)
 	}

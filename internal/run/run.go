@@ -108,6 +108,7 @@ func (r *Run) complete(e *Envelope, meta *Meta, ended time.Time) {
 	e.Model = cmp.Or(e.Model, meta.Route.ID)
 	e.StartedAt, e.EndedAt, e.DurationMS = meta.StartedAt, ended, max(0, ended.Sub(meta.StartedAt).Milliseconds())
 	e.StreamPath, e.RawPath, e.StderrPath = r.path(streamFile), r.path(rawFile), r.path(stderrFile)
+	e.Conversation = cmp.Or(e.Conversation, meta.Earlier)
 	if e.ErrorKind != harness.BadSession {
 		e.SessionID = cmp.Or(e.SessionID, meta.Resumes)
 	}

@@ -3,9 +3,9 @@
 package run
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,9 +19,7 @@ var ErrNotFound = errors.New("no such run")
 
 // NewID returns yyyymmdd-hhmmss-xxxxxx, in local time.
 func NewID() string {
-	var random [3]byte
-	_, _ = rand.Read(random[:])
-	return fmt.Sprintf("%s-%x", time.Now().Format("20060102-150405"), random)
+	return fmt.Sprintf("%s-%06x", time.Now().Format("20060102-150405"), rand.N(1<<24))
 }
 
 // Store is a directory of runs.

@@ -10,11 +10,8 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/convene-dev/convene/internal/harness"
 	"github.com/convene-dev/convene/internal/run"
@@ -30,9 +27,22 @@ const (
 
 // instantAgent replaces a stand-in with the smallest Go program that prints stream.
 func instantAgent(b *testing.B, w *testkit.World, name, stream string) {
-	w.Write(b, "agent.go", fmt.Sprintf("package main\n\nimport \"os\"\n\nfunc main() { os.Stdout.WriteString(%q) }\n", stream+"\n"))
+	buildInto(b, w, name, fmt.Sprintf(`import "os"; func main() { os.Stdout.WriteString(%q) }`, stream+"\n"))
+}
+
+// peakProgram runs its arguments and prints their peak resident size. A child's figure starts from its parent's,
+// so the parent must be smaller than this benchmark is.
+const peakProgram = `import ("os"; "os/exec"; "syscall")
+func main() {
+	child := exec.Command(os.Args[1], os.Args[2:]...)
+	if child.Run() != nil { os.Exit(1) }
+	println(child.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+}`
+
+func buildInto(b *testing.B, w *testkit.World, name, source string) {
+	w.Write(b, "program.go", "package main\n"+source)
 	_ = os.Remove(w.Path("bin", name))
-	if output, err := exec.Command("go", "build", "-o", w.Path("bin", name), w.Path("agent.go")).CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", w.Path("bin", name), w.Path("program.go")).CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, output)
 	}
 }
@@ -130,16 +140,16 @@ func BenchmarkSupervisorMemory(b *testing.B) {
 		b.Run(variant.name, func(b *testing.B) {
 			w := testkit.New(b, programs)
 			w.Write(b, "agents/agent.raw", variant.script+"\necho '"+variant.end+"'\n")
+			buildInto(b, w, "peak", peakProgram)
 			var peak int64
 			for b.Loop() {
-				supervisor := w.Command("convene", "exec", "hi", "--model", variant.model)
-				output, err := supervisor.Output()
+				result := w.Run(b, "peak", "convene", "exec", "hi", "--model", variant.model)
+				size, err := strconv.ParseInt(strings.TrimSpace(result.Stderr), 10, 64)
 				if err != nil {
-					b.Fatalf("%v: %.500s", err, output)
+					b.Fatalf("%+v", result)
 				}
-				peak = max(peak, supervisor.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-				_ = os.Remove(gjson.GetBytes(output, "raw_path").Str)
-				_ = os.Remove(gjson.GetBytes(output, "stream_path").Str)
+				peak = max(peak, size)
+				_ = os.RemoveAll(w.Path("home/.convene/runs"))
 			}
 			if runtime.GOOS != "darwin" {
 				peak *= 1024

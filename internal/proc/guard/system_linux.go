@@ -1,9 +1,9 @@
 package guard
 
 import (
+	"bytes"
 	"os"
 	"strconv"
-	"strings"
 	"syscall"
 )
 
@@ -27,16 +27,15 @@ func liveProcesses() []process {
 		if err != nil {
 			continue
 		}
-		data, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		// After the name, which may hold anything, come the state, the parent and the group.
-		stat := string(data)
-		fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 		const threads = 17 // a process whose first thread has exited looks like a zombie
-		if len(fields) <= threads || fields[0] == "Z" && fields[threads] == "1" {
+		if len(fields) <= threads || fields[0][0] == 'Z' && string(fields[threads]) == "1" {
 			continue
 		}
-		parent, _ := strconv.Atoi(fields[1])
-		group, _ := strconv.Atoi(fields[2])
+		parent, _ := strconv.Atoi(string(fields[1]))
+		group, _ := strconv.Atoi(string(fields[2]))
 		all = append(all, process{pid, parent, group})
 	}
 	return all
@@ -44,5 +43,5 @@ func liveProcesses() []process {
 
 func startedWith(pid int, entry string) bool {
 	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return strings.Contains("\x00"+string(environ), "\x00"+entry+"\x00")
+	return bytes.Contains(append([]byte{0}, environ...), []byte("\x00"+entry+"\x00"))
 }
