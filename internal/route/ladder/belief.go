@@ -2,135 +2,131 @@ package ladder
 
 import "math"
 
-// Abilities and difficulties are in logits: a model solves a task with chance sigmoid(ability - difficulty).
+// First guesses. A model at usualPrice is guessed to have usualAbility and to cost usualCostUSD an attempt.
 const (
-	difficultySpread    = 3.0
-	usualAbility        = 2.0
-	abilityPerLogPrice  = 0.6
-	abilitySpread       = 1.0
-	sharedAbilitySpread = 1.5
-	costPerLogPrice     = 0.4
-	costSpread          = 0.7
-	attemptCostSpread   = 0.7
-	usualCostUSD        = 0.6
-	usualPrice          = 1.5
-	leastPrice          = 0.02
-	leastCostUSD        = 0.001
-	sharedCostSpread    = 1.5
+	usualPrice   = 1.5
+	usualAbility = 4.0
+	usualCostUSD = 0.5
+
+	abilityPerLogPrice = 0.3
+	// The dearest candidate is presumed strongest, and is the likeliest to be far ahead of the rest.
+	// Others get these in proportion to their price.
+	dearestAbility = 1.0
+	dearestSpread  = 0.6
+
+	// The user's scores.
+	abilityPerPoint   = 1.4
+	usualIntelligence = 7
+	usualCheapness    = 6
+	logCostPerPoint   = 0.4
+	// perEffortStep is added to both ability and log cost.
+	perEffortStep = 0.3
+
+	// Free models and attempts count as this much, since costs are compared as logarithms.
+	leastPrice   = 0.02
+	leastCostUSD = 0.001
 )
 
-// levels is how many difficulties stand for the whole range.
-const levels = 9
-
-// curve holds a value for each level of difficulty.
-type curve [levels]float64
-
-// scale is the difficulty levels: how common each is, and the factor by which it divides the odds of success.
-type scale struct{ share, hardness curve }
-
-func newScale() (s scale) {
-	total := 0.0
-	for level := range levels {
-		z := 0.6 * float64(level-levels/2)
-		s.share[level], s.hardness[level] = math.Exp(-z*z/2), math.Exp(z*difficultySpread)
-		total += s.share[level]
-	}
-	for level := range levels {
-		s.share[level] /= total
-	}
-	return s
-}
-
-// solves is the chance of a right patch at each level.
-func (s *scale) solves(ability float64) (chance curve) {
-	odds := math.Exp(ability)
-	for level := range levels {
-		chance[level] = odds / (odds + s.hardness[level])
-	}
-	return chance
-}
-
-func dot(a, b *curve) (sum float64) {
-	for level := range levels {
-		sum += a[level] * b[level]
-	}
-	return sum
-}
+// How far off the first guesses may be, as standard deviations: for one model, and for all of them together.
+const (
+	abilitySpread       = 0.8
+	sharedAbilitySpread = 2.0
+	costSpread          = 2.0
+	sharedCostSpread    = 1.5
+	// attemptCostVariance is how much log cost varies between one model's attempts.
+	attemptCostVariance = 0.5
+)
 
 // normal is a Gaussian belief.
 type normal struct{ mean, variance float64 }
 
+// at is the value so many standard deviations above the mean.
+func (n normal) at(deviations float64) float64 { return n.mean + deviations*math.Sqrt(n.variance) }
+
 // belief is what is thought of one model.
 type belief struct{ ability, logCost normal }
 
-func (b belief) costUSD() float64 {
-	return math.Exp(b.logCost.mean + attemptCostSpread*attemptCostSpread/2)
+// meanCost is the mean of attempts whose logarithms centre on logCost.
+func meanCost(logCost float64) float64 { return math.Exp(logCost + attemptCostVariance/2) }
+
+// price blends the list prices. Agents read far more than they write.
+func (m Model) price() float64 {
+	if m.PriceIn == nil || m.PriceOut == nil {
+		return usualPrice
+	}
+	in, out := *m.PriceIn, *m.PriceOut
+	return max(0.9*in+0.1*out, leastPrice)
 }
 
-// guess is a model's ability and log cost before any evidence.
-func (m Model) guess() (ability, logCost float64) {
-	dearness := 0.0
-	if m.PriceIn != nil && m.PriceOut != nil {
-		// Agents read far more than they write.
-		dearness = math.Log(max(0.9**m.PriceIn+0.1**m.PriceOut, leastPrice) / usualPrice)
-	}
-	ability, logCost = abilityPerLogPrice*dearness, costPerLogPrice*dearness
+// guess is what is thought of a model before any evidence.
+func (m Model) guess(dearest float64) belief {
+	price := m.price()
+	logCost, standing := math.Log(price/usualPrice), price/dearest
+	ability := abilityPerLogPrice*logCost + dearestAbility*standing
 	if m.Intelligence > 0 {
-		ability = m.Intelligence - 7
+		ability = abilityPerPoint * (m.Intelligence - usualIntelligence)
 	}
 	if m.Cheapness > 0 {
-		logCost = (6 - m.Cheapness) / 3
+		logCost = logCostPerPoint * (usualCheapness - m.Cheapness)
 	}
-	effort := float64(m.Effort)
-	return usualAbility + ability + 0.3*effort, math.Log(usualCostUSD) + logCost + 0.3*effort
+	effort, spread := perEffortStep*float64(m.Effort), abilitySpread+dearestSpread*standing
+	return belief{
+		ability: normal{usualAbility + ability + effort, spread * spread},
+		logCost: normal{math.Log(usualCostUSD) + logCost + effort, costSpread * costSpread},
+	}
 }
 
-// reading is a first guess at a quantity, and a Gaussian likelihood of it.
-type reading struct{ guess, precision, pull float64 }
+// likelihood is Gaussian evidence, in natural parameters.
+type likelihood struct{ precision, pull float64 }
 
-// offset estimates the error that all models' guesses share, such as this user's tasks being harder or longer than usual.
-type offset struct{ ownVariance, precision, pull float64 }
+func (e Evidence) ability() likelihood { return likelihood{e.Precision, e.Pull} }
 
-func newOffset(ownSpread, sharedSpread float64) offset {
-	return offset{ownVariance: ownSpread * ownSpread, precision: 1 / (sharedSpread * sharedSpread)}
+func (e Evidence) logCost() likelihood {
+	return likelihood{e.Costs / attemptCostVariance, e.LogCost / attemptCostVariance}
 }
 
-func (o *offset) add(r reading) {
-	trust := 1 / (1 + r.precision*o.ownVariance)
-	o.precision += trust * r.precision
-	o.pull += trust * (r.pull - r.precision*r.guess)
+// offset is the error that all models' guesses share, such as this user's tasks being harder or longer than usual.
+// Through it, evidence about one model informs the others.
+type offset likelihood
+
+func newOffset(spread float64) offset { return offset{precision: 1 / (spread * spread)} }
+
+func (o *offset) add(guess normal, seen likelihood) {
+	trust := 1 / (1 + seen.precision*guess.variance)
+	o.precision += trust * seen.precision
+	o.pull += trust * (seen.pull - seen.precision*guess.mean)
 }
 
-func (o *offset) posterior(r reading) normal {
-	trust := 1 / (1 + r.precision*o.ownVariance)
+func (o *offset) posterior(guess normal, seen likelihood) normal {
+	trust := 1 / (1 + seen.precision*guess.variance)
 	return normal{
-		mean:     trust * (r.guess + o.pull/o.precision + r.pull*o.ownVariance),
-		variance: trust * (o.ownVariance + trust/o.precision),
+		mean:     trust * (guess.mean + o.pull/o.precision + seen.pull*guess.variance),
+		variance: trust * (guess.variance + trust/o.precision),
 	}
 }
 
 func (s *State) beliefs(models []Model) []belief {
-	abilities, costs := newOffset(abilitySpread, sharedAbilitySpread), newOffset(costSpread, sharedCostSpread)
-	readings := make([][2]reading, len(models))
-	perAttempt := 1 / (attemptCostSpread * attemptCostSpread)
-	for i, model := range models {
-		seen := s.Models[model.ID]
-		ability, logCost := model.guess()
-		readings[i] = [2]reading{{ability, seen.Precision, seen.Pull}, {logCost, seen.Costs * perAttempt, seen.LogCost * perAttempt}}
-		abilities.add(readings[i][0])
-		costs.add(readings[i][1])
+	dearest := 0.0
+	for _, model := range models {
+		dearest = max(dearest, model.price())
 	}
-	beliefs := make([]belief, len(models))
-	for i, r := range readings {
-		beliefs[i] = belief{abilities.posterior(r[0]), costs.posterior(r[1])}
+	abilities, costs := newOffset(sharedAbilitySpread), newOffset(sharedCostSpread)
+	beliefs, seen := make([]belief, len(models)), make([]Evidence, len(models))
+	for i, model := range models {
+		beliefs[i], seen[i] = model.guess(dearest), s.Models[model.ID]
+		abilities.add(beliefs[i].ability, seen[i].ability())
+		costs.add(beliefs[i].logCost, seen[i].logCost())
+	}
+	for i, guess := range beliefs {
+		beliefs[i] = belief{abilities.posterior(guess.ability, seen[i].ability()), costs.posterior(guess.logCost, seen[i].logCost())}
 	}
 	return beliefs
 }
 
-// strongest is the index of the model with the highest expected ability.
-func strongest(beliefs []belief) (best int) {
+// favourite is the model most likely to prove the best, and so the one to match.
+func favourite(beliefs []belief) (best int) {
 	for i, b := range beliefs {
-		if b.ability.mean > beliefs[best].ability.mean {
+		if b.ability.at(1) > beliefs[best].ability.at(1) {
 			best = i
 		}
 	}

@@ -68,15 +68,15 @@ type Estimate struct {
 	// Solves is the chance of a right patch, given the task's attempts so far.
 	Solves  float64
 	CostUSD float64
+	// Eligible says that the model has not tried the task, and is not clearly weaker than one that has.
+	Eligible bool
 }
 
 // Plan is the ladder to climb from here.
 type Plan struct {
 	// Rungs index Task.Models. The first is the model to run now; plan again if its patch is rejected.
-	// It is empty only if no untried model or no rung is left.
+	// It is empty only if no eligible model or no rung is left.
 	Rungs []int
 	// GiveUp says that even this ladder is not worth its cost. It is never set before the first attempt.
 	GiveUp bool
-	// Solves and CostUSD are expected of the whole ladder, verdicts included.
-	Solves, CostUSD float64
 }

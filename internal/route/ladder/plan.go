@@ -8,60 +8,61 @@ import (
 // MaxRungs is the longest ladder that is planned at once.
 const MaxRungs = 6
 
+// The worth of a solved task, in attempts by the favourite.
 const (
-	usualWorth        = 8.0
-	worthPerShortfall = 0.5
-	mostLead          = 3.0
-	mostShortfall     = 4.0
-	margin            = 0.0
-	abilityOptimism   = 0.5
-	costOptimism      = 1.0
+	usualWorth = 5.0
+	// worthPerShortfall is the rise in log worth for each task of shortfall.
+	worthPerShortfall = 0.3
+	// worthPerFalseAccept times the odds of a false accept is the least worth, so that a lead earned
+	// under good checks is not spent where mistakes would go unseen.
+	worthPerFalseAccept = 8.0
 )
 
-// Estimates gives the policy's opinion of each of the task's models, in their order.
-func (s *State) Estimates(task Task) []Estimate {
-	v := s.view(task)
-	difficulty := v.difficulty(-1)
-	estimates := make([]Estimate, len(v.beliefs))
-	for i, b := range v.beliefs {
-		solves := v.solves(b.ability.mean)
-		estimates[i] = Estimate{Model: i, Solves: dot(&difficulty, &solves), CostUSD: b.costUSD()}
-	}
-	return estimates
-}
+// A little-known model gets the benefit of the doubt, in standard deviations, or it would never be tried.
+// The favourite gets most, since the bar is set by it.
+const (
+	abilityOptimism   = 0.25
+	favouriteOptimism = 1.7
+	costOptimism      = 0.45
+)
 
-// Plan chooses at most rungsLeft of the models that have not tried the task.
+// Plan chooses at most rungsLeft of the eligible models.
 func (s *State) Plan(task Task, rungsLeft int) Plan {
 	if len(task.Models) == 0 {
 		return Plan{}
 	}
 	v := s.view(task)
+	best := favourite(v.beliefs)
 	p := planner{
-		verifier:   task.Verifier,
-		difficulty: v.difficulty(-1),
-		worth:      usualWorth * math.Exp(worthPerShortfall*s.Shortfall) * (v.beliefs[strongest(v.beliefs)].costUSD() + task.Verifier.CostUSD),
-		unused:     make([]rung, 0, len(v.beliefs)),
+		verifier: task.Verifier, difficulty: v.difficulty(), length: v.length,
+		worth:  s.worth(task.Verifier) * (meanCost(v.beliefs[best].logCost.mean) + task.Verifier.CostUSD),
+		ladder: make([]rung, 0, MaxRungs), unused: make([]rung, 0, len(v.beliefs)),
 	}
 	for i, b := range v.beliefs {
-		if slices.ContainsFunc(v.tries, func(t try) bool { return t.model == i }) {
-			continue
+		optimism := abilityOptimism
+		if i == best {
+			optimism = favouriteOptimism
 		}
-		// A little-known model gets the benefit of the doubt, or it would never be tried.
-		b.logCost.mean -= costOptimism * math.Sqrt(b.logCost.variance)
-		solves := v.solves(b.ability.mean + abilityOptimism*math.Sqrt(b.ability.variance))
-		p.unused = append(p.unused, rung{i, solves, b.costUSD() + task.Verifier.CostUSD})
+		if v.eligible(i) {
+			p.unused = append(p.unused, rung{i, v.solves(b.ability.at(optimism)), meanCost(b.logCost.at(-costOptimism))})
+		}
 	}
-	for len(p.ladder) < min(rungsLeft, MaxRungs) && p.grow() {
+	for range min(rungsLeft, MaxRungs) {
+		if !p.grow() {
+			break
+		}
 	}
-	var plan Plan
-	for _, r := range p.ladder {
-		plan.Rungs = append(plan.Rungs, r.model)
+	plan := Plan{Rungs: make([]int, len(p.ladder))}
+	for i := range p.ladder {
+		plan.Rungs[i] = p.ladder[i].model
 	}
-	plan.Solves, plan.CostUSD = p.expect()
-	if len(v.tries) > 0 {
-		plan.GiveUp = p.worth*plan.Solves-plan.CostUSD <= p.worth*v.wasRight(len(v.tries)-1)
-	}
+	plan.GiveUp = len(v.tries) > 0 && p.value <= p.worth*v.wasRight(len(v.tries)-1)
 	return plan
+}
+
+func (s *State) worth(verifier Verifier) float64 {
+	falseAcceptOdds := verifier.FalseAccept / max(1-verifier.FalseAccept, 0.01)
+	return max(usualWorth*math.Exp(worthPerShortfall*s.Shortfall), worthPerFalseAccept*falseAcceptOdds)
 }
 
 type rung struct {
@@ -72,65 +73,52 @@ type rung struct {
 
 // planner builds a ladder by inserting one model at a time wherever it adds most value.
 type planner struct {
-	verifier       Verifier
-	difficulty     curve
-	worth          float64
+	verifier           Verifier
+	difficulty, length curve
+	// value is the worth of the ladder's chance of ending on a right patch, less its expected cost. Both are in USD.
+	worth, value   float64
 	ladder, unused []rung
 }
 
-// expect is the chance that the ladder ends on a right patch, and its mean cost.
-func (p *planner) expect() (solves, costUSD float64) {
-	reach := p.difficulty
-	for i := range p.ladder {
-		r, kept := &p.ladder[i], 1-p.verifier.FalseReject
-		if i == len(p.ladder)-1 {
-			kept = 1
-		}
-		for level := range levels {
-			solves += reach[level] * r.solves[level] * kept
-			costUSD += reach[level] * r.costUSD
-			reach[level] *= p.verifier.chance(false, r.solves[level])
-		}
-	}
-	return solves, costUSD
-}
-
-// grow makes the best insertion, and reports whether there was one worth making.
-func (p *planner) grow() bool {
-	n, fa, fr := len(p.ladder), p.verifier.FalseAccept, p.verifier.FalseReject
-	// onward[i] is the value of reaching rung i. Past the end it is that of the last patch, rejected but perhaps right.
-	var onward [MaxRungs + 1]curve
-	for i := n - 1; i >= 0; i-- {
+// onward is the value of reaching each rung. Past the end it is that of the last patch, rejected but perhaps right.
+func (p *planner) onward() (values [MaxRungs + 1]curve) {
+	for i := len(p.ladder) - 1; i >= 0; i-- {
 		r := &p.ladder[i]
 		for level, right := range r.solves {
-			if i == n-1 {
-				onward[n][level] = p.worth * right * fr / p.verifier.chance(false, right)
+			rejected := p.verifier.chance(false, right)
+			if i == len(p.ladder)-1 {
+				values[i+1][level] = p.worth * right * p.verifier.FalseReject / rejected
 			}
-			onward[i][level] = p.worth*right*(1-fr) - r.costUSD + p.verifier.chance(false, right)*onward[i+1][level]
+			cost := r.costUSD*p.length[level] + p.verifier.CostUSD
+			values[i][level] = p.worth*right*(1-p.verifier.FalseReject) + rejected*values[i+1][level] - cost
 		}
 	}
+	return values
+}
+
+// grow makes the best insertion, and reports whether there was one worth making. The first always is.
+func (p *planner) grow() bool {
 	best, bestAt, bestGain := -1, 0, 0.0
-	if n == 0 {
+	if len(p.ladder) == 0 {
 		bestGain = math.Inf(-1)
 	}
-	reach := p.difficulty
-	for at := 0; at <= n; at++ {
+	onward, reach := p.onward(), p.difficulty
+	for at := range len(p.ladder) + 1 {
 		// An insertion's gain is linear in the model's curve and cost.
 		var slope curve
-		var base, reached float64
+		base, length := 0.0, dot(&reach, &p.length)
 		for level, mass := range reach {
-			ifRight, ifWrong := p.worth*(1-fr)+fr*onward[at][level], (1-fa)*onward[at][level]
-			if at == n {
-				ifRight, ifWrong = p.worth, 0
-			} else {
+			rest := onward[at][level]
+			ifRight, ifWrong := p.worth, 0.0
+			if at < len(p.ladder) {
+				ifRight, ifWrong = p.worth+p.verifier.FalseReject*(rest-p.worth), (1-p.verifier.FalseAccept)*rest
 				reach[level] *= p.verifier.chance(false, p.ladder[at].solves[level])
 			}
 			slope[level] = mass * (ifRight - ifWrong)
-			base += mass * (ifWrong - onward[at][level])
-			reached += mass
+			base += mass * (ifWrong - rest - p.verifier.CostUSD)
 		}
 		for i := range p.unused {
-			if gain := base + dot(&slope, &p.unused[i].solves) - reached*p.unused[i].costUSD; gain > bestGain {
+			if gain := base + dot(&slope, &p.unused[i].solves) - length*p.unused[i].costUSD; gain > bestGain {
 				best, bestAt, bestGain = i, at, gain
 			}
 		}
@@ -138,6 +126,7 @@ func (p *planner) grow() bool {
 	if best < 0 {
 		return false
 	}
+	p.value += bestGain
 	p.ladder = slices.Insert(p.ladder, bestAt, p.unused[best])
 	p.unused = slices.Delete(p.unused, best, best+1)
 	return true

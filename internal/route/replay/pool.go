@@ -14,7 +14,7 @@ import (
 // Limits on a pool.
 const (
 	MaxModels = 1000
-	MaxTasks  = 1_000_000
+	MaxTasks  = 200_000
 )
 
 // Outcome is what one model's attempt at one task came to.

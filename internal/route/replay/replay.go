@@ -63,8 +63,8 @@ func (p Pool) Singles() []Single {
 	return singles
 }
 
-// bestSingle is the model that resolves most, and of equals the cheapest.
-func (p Pool) bestSingle() (best Single) {
+// BestSingle is the model that resolves most, and of equals the cheapest.
+func (p Pool) BestSingle() (best Single) {
 	for m, single := range p.Singles() {
 		if m == 0 || single.ResolveRate > best.ResolveRate || single.ResolveRate == best.ResolveRate && single.MeanCostUSD < best.MeanCostUSD {
 			best = single
@@ -96,7 +96,7 @@ func Run(ctx context.Context, pool Pool, verifier ladder.Verifier, seeds int) (R
 	}
 	played := seeds * len(pool.Tasks)
 	return Result{
-		Score: sum.score(played), MeanAttempts: float64(sum.attempts) / float64(played), BestSingle: pool.bestSingle(),
+		Score: sum.score(played), MeanAttempts: float64(sum.attempts) / float64(played), BestSingle: pool.BestSingle(),
 		Tasks: len(pool.Tasks), Models: len(pool.Models), Seeds: seeds,
 	}, nil
 }

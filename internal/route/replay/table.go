@@ -34,7 +34,7 @@ func readTable(file string, wanted []string, visit func(*row) error) error {
 	if err != nil {
 		return err
 	}
-	reader := csv.NewReader(bytes.NewReader(text))
+	reader := csv.NewReader(bytes.NewReader(blankComments(text)))
 	reader.FieldsPerRecord, reader.TrimLeadingSpace, reader.ReuseRecord = -1, true, true
 	var r row
 	width, rows := 0, 0
@@ -43,15 +43,10 @@ func readTable(file string, wanted []string, visit func(*row) error) error {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		// A line that opens with # is a comment, unless it has a row's shape: tasks are often named like "#12".
-		comment := len(r.cells) != width && len(r.cells) > 0 && strings.HasPrefix(r.cells[0], "#")
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			if comment || len(r.cells) == 0 && opensWithHash(text, reader.InputOffset()) {
-				continue
-			}
 			return fmt.Errorf("%s, line %d: %w", file, syntax.StartLine, syntax.Err)
 		}
-		if comment || !slices.ContainsFunc(r.cells, hasText) {
+		if !slices.ContainsFunc(r.cells, hasText) {
 			continue
 		}
 		r.line, _ = reader.FieldPos(0)
@@ -75,10 +70,15 @@ func readTable(file string, wanted []string, visit func(*row) error) error {
 	return nil
 }
 
-// opensWithHash reports whether the line that ends at that offset is a comment.
-func opensWithHash(text []byte, end int64) bool {
-	line := bytes.TrimSuffix(text[:end], []byte("\n"))
-	return bytes.HasPrefix(bytes.TrimSpace(line[bytes.LastIndexByte(line, '\n')+1:]), []byte("#"))
+// blankComments empties the lines that open with a # on its own. Tasks are often named like "#12".
+func blankComments(text []byte) []byte {
+	lines := bytes.Split(text, []byte("\n"))
+	for i, line := range lines {
+		if word, _, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" ")); string(word) == "#" {
+			lines[i] = nil
+		}
+	}
+	return bytes.Join(lines, []byte("\n"))
 }
 
 func hasText(cell string) bool { return strings.TrimSpace(cell) != "" }
