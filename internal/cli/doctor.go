@@ -4,14 +4,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/convene-dev/convene/internal/doctor"
+	"github.com/convene-dev/convene/internal/install"
 )
 
 func doctorCommand(a *app) *cobra.Command {
-	var asJSON bool
+	var asJSON, showContext bool
+	var taskName string
 	command := &cobra.Command{
-		Use: "doctor", Short: "Check the harnesses and the rest of the set-up", Args: cobra.NoArgs,
+		Use: "doctor", Short: "Check the harnesses, the hosts and the rest of the set-up", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if showContext || taskName != "" {
+				return printDeliveries(cmd.Context(), a, taskName, asJSON)
+			}
 			report := doctor.Examine(cmd.Context(), a.home, a.dir)
+			report.Add(install.Diagnose(cmd.Context(), a.dir, a.home)...)
 			if asJSON {
 				if err := a.printJSON(report); err != nil {
 					return err
@@ -26,6 +32,8 @@ func doctorCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	command.Flags().BoolVar(&showContext, "context", false, "print what each role's subagent would receive, and check nothing")
+	command.Flags().StringVar(&taskName, "task", "", "the task for --context (default: the active one)")
 	return command
 }
 

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/convene-dev/convene/internal/hook"
 	"github.com/convene-dev/convene/internal/install"
 	"github.com/convene-dev/convene/internal/plain"
 )
@@ -96,6 +99,19 @@ func summarisePlan(a *app, plan *install.Plan, dryRun bool) {
 		a.printf("%s\n", note)
 	}
 	if plan.Task != "" {
-		a.printf("Your first task is %s. Open your host here and ask it to do that task.\n", plan.Task)
+		a.printf("Your first task is %s. Commit the new files, then open your host here and ask it to do that task.\n", plan.Task)
 	}
+}
+
+func printDeliveries(ctx context.Context, a *app, taskName string, asJSON bool) error {
+	deliveries, err := install.Deliveries(ctx, a.dir, a.home, taskName, hook.Limit)
+	if err != nil {
+		return err
+	} else if asJSON {
+		return a.printJSON(deliveries)
+	}
+	for _, d := range deliveries {
+		a.printf("──── %s, %d bytes, in %s ────\n%s\n", d.Role, len(d.Prompt), cmp.Or(strings.Join(d.Hosts, ", "), "any host"), d.Prompt)
+	}
+	return nil
 }

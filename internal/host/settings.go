@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bytes"
 	"encoding/json"
 	"path"
 	"slices"
@@ -71,8 +72,24 @@ func (h Host) HookEntries(root string) (file string, entries []Entry) {
 	return file, entries
 }
 
+// Skips says why the host would ignore its hook file with this content, or gives "".
+func (h Host) Skips(hookFile []byte) string {
+	text, marked := bytes.CutPrefix(hookFile, []byte("\uFEFF"))
+	switch {
+	case marked && h.noMark:
+		return h.Title + " cannot read " + h.HookFile + " while it starts with a byte-order mark; save it as plain UTF-8"
+	case len(text) > 0 && h.noComments && !json.Valid(text):
+		return h.Title + " cannot read " + h.HookFile + " while it has comments or trailing commas; make it plain JSON"
+	}
+	return ""
+}
+
 func (h Host) hookValue(hook Hook) json.RawMessage {
 	command, timeout := h.Command(hook), hookTimeoutSeconds
+	if h.failsClosed {
+		// Both sh and PowerShell understand this.
+		command += "; exit 0"
+	}
 	switch h.hookShape {
 	case flat:
 		return encode(handler{Command: command, Matcher: hook.Matcher, Timeout: timeout}, "")

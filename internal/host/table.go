@@ -6,7 +6,7 @@ const (
 	jobDispatch = "dispatch"
 	jobShell    = "shell"
 	jobStop     = "stop"
-	// jobRestore takes a temporary model off an agent once it has run.
+	// jobRestore takes a temporary model off an agent once it has run, or the turn has ended without it.
 	jobRestore = "restore"
 
 	sharedSkills = ".agents/skills"
@@ -29,7 +29,7 @@ func All() []Host {
 		Agents: ".claude/agents/%.md", agentFormat: claudeAgent,
 		Skills:   []string{claudeSkills},
 		Commands: ".claude/commands/convene/%.md", commandFormat: describedCommand,
-		HookFile: ".claude/settings.json", hookShape: grouped,
+		HookFile: ".claude/settings.json", hookShape: grouped, noComments: true,
 		Hooks:      []Hook{start, prompt, {jobDispatch, "PreToolUse", "Task|Agent"}, stop},
 		mcp:        standardMCP(".mcp.json"),
 		StatusLine: true,
@@ -44,7 +44,7 @@ func All() []Host {
 		HookFile: ".cursor/hooks.json", hookShape: flat,
 		Hooks: []Hook{
 			{jobStart, "sessionStart", ""}, {jobDispatch, "preToolUse", "Task|Subagent"},
-			{jobShell, "beforeShellExecution", ""}, {jobRestore, "subagentStop", ""}, {jobStop, "stop", ""},
+			{jobShell, "beforeShellExecution", ""}, {jobStop, "stop", ""}, {jobRestore, "subagentStop", ""}, {jobRestore, "stop", ""},
 		},
 		KnownEvents: "sessionStart sessionEnd beforeSubmitPrompt preToolUse postToolUse postToolUseFailure beforeShellExecution " +
 			"afterShellExecution beforeMCPExecution afterMCPExecution beforeReadFile afterFileEdit subagentStart subagentStop stop " +
@@ -57,7 +57,7 @@ func All() []Host {
 		Programs: []string{"codex"}, Signs: []string{".codex"}, Dirs: []string{".codex", ".agents"},
 		Agents: ".codex/agents/%.toml", agentFormat: codexAgent,
 		Skills:   []string{sharedSkills},
-		HookFile: ".codex/hooks.json", hookShape: grouped,
+		HookFile: ".codex/hooks.json", hookShape: grouped, noComments: true, noMark: true,
 		Hooks: []Hook{start, prompt, {jobDispatch, "SubagentStart", ""}, {jobDispatch, "PreToolUse", ".*spawn_agent"}, stop},
 		mcp:   mcpConfig{files: []string{".codex/config.toml"}, table: codexServer},
 		user:  userPaths{dir: ".codex", variable: "CODEX_HOME", skills: sharedSkills, mcp: "config.toml"},
@@ -82,7 +82,7 @@ func All() []Host {
 		Agents: ".gemini/agents/%.md", agentFormat: plainAgent,
 		Skills:   []string{sharedSkills},
 		Commands: ".gemini/commands/convene/%.toml", commandFormat: geminiCommand,
-		HookFile: ".gemini/settings.json", hookShape: groupedMilliseconds,
+		HookFile: ".gemini/settings.json", hookShape: groupedMilliseconds, failsClosed: true, noMark: true,
 		Hooks: []Hook{
 			{jobStart, "SessionStart", ""}, {jobPrompt, "BeforeAgent", ""},
 			{jobShell, "BeforeTool", "run_shell_command"}, {jobStop, "AfterAgent", ""},
@@ -98,7 +98,7 @@ func All() []Host {
 		Agents:   ".github/agents/%.agent.md", agentFormat: copilotAgent,
 		Skills:   []string{".github/skills", sharedSkills, claudeSkills},
 		Commands: ".github/prompts/convene-%.prompt.md", commandFormat: copilotCommand,
-		HookFile: ".github/hooks/convene.json", hookShape: perShell,
+		HookFile: ".github/hooks/convene.json", hookShape: perShell, failsClosed: true, noComments: true, noMark: true,
 		Hooks:    []Hook{{jobStart, "sessionStart", ""}, {jobPrompt, "userPromptSubmitted", ""}, {jobShell, "preToolUse", ""}, {jobStop, "agentStop", ""}},
 		mcp:      standardMCP(".mcp.json"),
 		user:     userPaths{dir: ".copilot", variable: "COPILOT_HOME", mcp: "mcp-config.json"},

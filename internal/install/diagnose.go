@@ -13,43 +13,29 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/doctor"
 	"github.com/convene-dev/convene/internal/host"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/proc"
 )
 
-// Severity grades a Finding.
-type Severity string
-
-// A Problem keeps a hook from firing. A Warning may, or waits for the user's approval in a host.
-const (
-	OK      Severity = "ok"
-	Warning Severity = "warning"
-	Problem Severity = "problem"
-)
-
-// Finding is one result of Diagnose. Unless it is OK, its message ends with the next step.
-type Finding struct {
-	Severity         Severity
-	Subject, Message string
-}
-
 const probeTimeout = 10 * time.Second
 
-// examination gathers the findings on one project.
+// examination gathers the findings on one project. A problem keeps a hook from firing; a warning may,
+// or waits for the user's approval in a host.
 type examination struct {
 	site     Site
 	userHome string
-	findings []Finding
+	findings []doctor.Finding
 }
 
-func (e *examination) report(severity Severity, subject, format string, args ...any) {
-	e.findings = append(e.findings, Finding{severity, subject, fmt.Sprintf(format, args...)})
+func (e *examination) report(level doctor.Level, subject, format string, args ...any) {
+	e.findings = append(e.findings, doctor.Finding{Level: level, Subject: subject, Message: fmt.Sprintf(format, args...)})
 }
 
 // Diagnose checks the installation in dir's project. It finds nothing where there is no project.
 // The only programs that it runs are convene and the user's login shell.
-func Diagnose(ctx context.Context, dir string, home config.Home) []Finding {
+func Diagnose(ctx context.Context, dir string, home config.Home) []doctor.Finding {
 	site, err := ProjectSite(ctx, dir, home)
 	if err != nil || !exists(site.Folder) {
 		return nil
@@ -58,10 +44,10 @@ func Diagnose(ctx context.Context, dir string, home config.Home) []Finding {
 	e.userHome, _ = os.UserHomeDir()
 	p, err := Update(site, UpdateOptions{Migrate: true})
 	if found, loadErr := site.load(); loadErr == nil && !found.begun {
-		e.report(Warning, "hosts", "convene is in none of this project's hosts; run `convene init`")
+		e.report(doctor.Warning, "hosts", "convene is in none of this project's hosts; run `convene init`")
 		return e.findings
 	} else if err != nil {
-		e.report(Problem, "hosts", "%v", err)
+		e.report(doctor.Problem, "hosts", "%v", err)
 		return e.findings
 	}
 	e.checkFiles(p)
@@ -73,7 +59,7 @@ func Diagnose(ctx context.Context, dir string, home config.Home) []Finding {
 			e.probe(ctx, h)
 		}
 		if len(e.findings) == before {
-			e.report(OK, h.Title, "%s registered", plain.Count(len(h.Hooks), "hook"))
+			e.report(doctor.OK, h.Title, "%s registered", plain.Count(len(h.Hooks), "hook"))
 		}
 		e.checkModels(h)
 	}
@@ -84,13 +70,13 @@ func (e *examination) checkFiles(p *Plan) {
 	stale := slices.DeleteFunc(p.Paths(Create, Merge, Replace, Remove), func(path string) bool { return strings.HasSuffix(path, ".new") })
 	switch {
 	case p.Migration != "":
-		e.report(Problem, "host files", "a migration is due: %s; run `convene update --migrate`", p.Migration)
+		e.report(doctor.Problem, "host files", "a migration is due: %s; run `convene update --migrate`", p.Migration)
 	case len(stale) > 0:
-		e.report(Warning, "host files", "missing or out of date: %s; run `convene update`", plain.List(stale, 3))
+		e.report(doctor.Warning, "host files", "missing or out of date: %s; run `convene update`", plain.List(stale, 3))
 	}
 	for _, change := range p.Changes {
 		if change.Action == Refuse {
-			e.report(Problem, change.Path, "%s; fix it and run `convene init`", change.Why)
+			e.report(doctor.Problem, change.Path, "%s; fix it and run `convene init`", change.Why)
 		}
 	}
 }
@@ -100,11 +86,11 @@ func (e *examination) checkPath(ctx context.Context) bool {
 	self, _ := os.Executable()
 	found, err := exec.LookPath("convene")
 	if err != nil {
-		e.report(Problem, "PATH", "convene is not on PATH, so no hook can run; add %s to it", filepath.Dir(self))
+		e.report(doctor.Problem, "PATH", "convene is not on PATH, so no hook can run; add %s to it", filepath.Dir(self))
 		return false
 	}
 	if !sameFile(found, self) {
-		e.report(Warning, "PATH", "hosts will run %s, not this program; put %s first if that is not what you want", found, filepath.Dir(self))
+		e.report(doctor.Warning, "PATH", "hosts will run %s, not this program; put %s first if that is not what you want", found, filepath.Dir(self))
 		return true
 	}
 	if shell := os.Getenv("SHELL"); filepath.IsAbs(shell) {
@@ -112,11 +98,11 @@ func (e *examination) checkPath(ctx context.Context) bool {
 		env := []string{"HOME=" + e.userHome, "USER=" + os.Getenv("USER"), "PATH=/usr/local/bin:/usr/bin:/bin"}
 		exit, err := proc.Run(ctx, proc.Command{Argv: []string{shell, "-l", "-c", "command -v convene"}, Dir: e.userHome, Env: env, Timeout: probeTimeout})
 		if err == nil && exit.Code != 0 {
-			e.report(Warning, "PATH", "your login shell does not find convene, so a host started from the desktop may not; add %s to PATH in your login profile", filepath.Dir(found))
+			e.report(doctor.Warning, "PATH", "your login shell does not find convene, so a host started from the desktop may not; add %s to PATH in your login profile", filepath.Dir(found))
 			return true
 		}
 	}
-	e.report(OK, "PATH", "hosts will run %s", found)
+	e.report(doctor.OK, "PATH", "hosts will run %s", found)
 	return true
 }
 
@@ -130,8 +116,8 @@ func (e *examination) probe(ctx context.Context, h host.Host) {
 		Stdin: bytes.NewReader(input), Stdout: &output, Timeout: probeTimeout,
 	})
 	if err != nil || exit.Code != 0 {
-		e.report(Problem, h.Title, "`convene hook %s start` fails; install convene again", h.Name)
+		e.report(doctor.Problem, h.Title, "`convene hook %s start` fails; install convene again", h.Name)
 	} else if output.Len() == 0 {
-		e.report(Problem, h.Title, "`convene hook %s start` prints nothing; unset CONVENE_HOOKS, TRELLIS_HOOKS and CONVENE_RUN if they are set", h.Name)
+		e.report(doctor.Problem, h.Title, "`convene hook %s start` prints nothing; unset CONVENE_HOOKS, TRELLIS_HOOKS and CONVENE_RUN if they are set", h.Name)
 	}
 }

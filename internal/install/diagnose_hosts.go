@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/doctor"
 	"github.com/convene-dev/convene/internal/host"
 	"github.com/convene-dev/convene/internal/install/merge"
 	"github.com/convene-dev/convene/internal/textfile"
@@ -33,12 +34,15 @@ func (e *examination) userFile(h host.Host, name string) string {
 func (e *examination) checkHooks(h host.Host) {
 	for _, carrier := range h.HookCarriers() {
 		if data, _ := e.site.read(carrier); !strings.Contains(string(data), "convene") {
-			e.report(Problem, h.Title, "%s is missing, and its hooks with it; run `convene update`", carrier)
+			e.report(doctor.Problem, h.Title, "%s is missing, and its hooks with it; run `convene update`", carrier)
 		}
 	}
 	file, entries := h.HookEntries(e.site.Root)
 	if file == "" {
 		return
+	}
+	if data, _ := e.site.read(file); h.Skips(data) != "" {
+		e.report(doctor.Problem, h.Title, "%s", h.Skips(data))
 	}
 	settings := e.settings(file)
 	for _, entry := range slices.DeleteFunc(entries, func(entry host.Entry) bool { return entry.Command == "" }) {
@@ -48,18 +52,18 @@ func (e *examination) checkHooks(h host.Host) {
 		})
 		switch {
 		case len(registered) == 0:
-			e.report(Problem, h.Title, "%s does not run `%s` on %s; run `convene init`", file, entry.Command, event)
+			e.report(doctor.Problem, h.Title, "%s does not run `%s` on %s; run `convene init`", file, entry.Command, event)
 		case len(registered) > 1:
-			e.report(Warning, h.Title, "%s runs `%s` more than once on %s; remove the copy", file, entry.Command, event)
+			e.report(doctor.Warning, h.Title, "%s runs `%s` more than once on %s; remove the copy", file, entry.Command, event)
 		case !covers(registered[0].Get("matcher").Str, gjson.GetBytes(entry.Value, "matcher").Str):
-			e.report(Problem, h.Title, "the matcher of `%s` in %s misses its event; delete that entry and run `convene init`", entry.Command, file)
+			e.report(doctor.Problem, h.Title, "the matcher of `%s` in %s misses its event; delete that entry and run `convene init`", entry.Command, file)
 		}
 	}
 	e.checkSwitches(h, file)
 	if h.KnownEvents != "" {
 		for event := range settings.Get("hooks").ForEach {
 			if !slices.Contains(strings.Fields(h.KnownEvents), event.Str) {
-				e.report(Warning, h.Title, "%s names the event %q, and one unknown event switches off the whole file; check its spelling", file, event.Str)
+				e.report(doctor.Warning, h.Title, "%s names the event %q, and one unknown event switches off the whole file; check its spelling", file, event.Str)
 			}
 		}
 	}
@@ -85,7 +89,7 @@ func (e *examination) checkSwitches(h host.Host, hookFile string) {
 		for _, off := range [][2]string{{"disableAllHooks", "true"}, {"hooksDisabled", "true"}, {"hooksConfig.enabled", "false"}} {
 			value := e.settings(file).Get(off[0])
 			if value.Raw == off[1] {
-				e.report(Problem, h.Title, "%s is %s in %s, so no hook runs; remove that setting", off[0], off[1], file)
+				e.report(doctor.Problem, h.Title, "%s is %s in %s, so no hook runs; remove that setting", off[0], off[1], file)
 			}
 			if value.Exists() {
 				return
@@ -111,11 +115,11 @@ func (e *examination) checkCodexTrust(h host.Host, hookFile string, hooks gjson.
 	file := e.userFile(h, "config.toml")
 	text, _ := textfile.Read(file)
 	if err := toml.Unmarshal(text, &user); err != nil {
-		e.report(Warning, h.Title, "cannot read its approvals in %s: %v; fix the file", file, err)
+		e.report(doctor.Warning, h.Title, "cannot read its approvals in %s: %v; fix the file", file, err)
 		return
 	}
 	if off := user.Features.Hooks; off != nil && !*off {
-		e.report(Problem, h.Title, "features.hooks is false in %s, so no hook runs; remove that setting", file)
+		e.report(doctor.Problem, h.Title, "features.hooks is false in %s, so no hook runs; remove that setting", file)
 	}
 	approved := false
 	for dir, project := range user.Projects {
@@ -132,7 +136,7 @@ func (e *examination) checkCodexTrust(h host.Host, hookFile string, hooks gjson.
 		}
 	}
 	if !approved {
-		e.report(Warning, h.Title, "its hooks are not trusted yet, so they will not fire; %s", h.Approval)
+		e.report(doctor.Warning, h.Title, "its hooks are not trusted yet, so they will not fire; %s", h.Approval)
 	}
 }
 
@@ -156,7 +160,7 @@ func (e *examination) checkModels(h host.Host) {
 		head, _, _ := strings.Cut(string(text), "\n---")
 		if match := pinned.FindStringSubmatch(head); match != nil && match[1] != "inherit" {
 			name, _ := filepath.Rel(e.site.Root, file)
-			e.report(Warning, "model ids", "%s pins the model %s for everyone who clones this; remove the line, and set `roles` in your own config.yaml", filepath.ToSlash(name), match[1])
+			e.report(doctor.Warning, "model ids", "%s pins the model %s for everyone who clones this; remove the line, and set `roles` in your own config.yaml", filepath.ToSlash(name), match[1])
 		}
 	}
 }

@@ -57,7 +57,10 @@ func (p *Plan) install(hosts []host.Host) {
 	}
 	p.reconcile(want)
 	for _, h := range hosts {
-		if !p.site.forUser && !(p.before.finished && slices.Contains(p.before.Details.Hosts, h.Name)) {
+		if why := h.Skips(p.edits[h.HookFile].new); why != "" && !slices.Contains(p.Paths(Refuse), h.HookFile) {
+			p.Notes = append(p.Notes, "No hook will fire yet: "+why+".")
+		}
+		if known := p.before.finished && slices.Contains(p.before.Details.Hosts, h.Name); !known && !p.site.forUser {
 			p.noteApproval(h)
 		}
 	}

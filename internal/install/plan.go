@@ -160,6 +160,9 @@ func (p *Plan) Apply(ctx context.Context) error {
 	}
 	// Removals come last, so that no host is left calling a script that has gone.
 	for _, path := range writes {
+		if p.before.begun && !p.before.finished {
+			sweep(p.site.abs(path), p.edits[path].new)
+		}
 		if err := textfile.Write(p.site.abs(path), p.edits[path].new, p.site.mode()); err != nil {
 			return fmt.Errorf("cannot write %s: %w; put that right and run the command again", path, err)
 		}
@@ -213,4 +216,19 @@ func (p *Plan) saveBackup(paths []string) error {
 		}
 	}
 	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600)
+}
+
+// sweep removes what a killed attempt to write content left beside file: the file's name with digits
+// added, holding the start of that content.
+func sweep(file string, content []byte) {
+	entries, _ := os.ReadDir(filepath.Dir(file))
+	for _, entry := range entries {
+		suffix, similar := strings.CutPrefix(entry.Name(), filepath.Base(file))
+		if !similar || suffix == "" || strings.Trim(suffix, "0123456789") != "" || !entry.Type().IsRegular() {
+			continue
+		}
+		if data, err := os.ReadFile(file + suffix); err == nil && bytes.HasPrefix(content, data) {
+			_ = os.Remove(file + suffix)
+		}
+	}
 }

@@ -118,5 +118,6 @@ func (s Site) saveText(name string, text []byte) error {
 	if old, err := textfile.Read(path); err == nil && bytes.Equal(bytes.TrimSpace(old), bytes.TrimSpace(text)) {
 		return nil
 	}
+	sweep(path, text)
 	return textfile.Write(path, text, s.mode())
 }

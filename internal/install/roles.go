@@ -2,7 +2,9 @@ package install
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/convene-dev/convene/internal/brief"
@@ -31,7 +33,7 @@ func PlanDispatch(ctx context.Context, dir string, home config.Home, d Dispatch)
 	if err != nil {
 		return plan, err
 	}
-	t, err := namedOrActive(project, d.Task)
+	t, err := namedOrActive(project, d.Task, "dispatch-plan")
 	if err != nil {
 		return plan, err
 	}
@@ -49,11 +51,11 @@ func PlanDispatch(ctx context.Context, dir string, home config.Home, d Dispatch)
 	return plan, cursor.Prepare(ctx, project.Folder, plan)
 }
 
-func namedOrActive(project *task.Project, name string) (*task.Task, error) {
+func namedOrActive(project *task.Project, name, command string) (*task.Task, error) {
 	if name != "" {
 		return project.Resolve(name)
 	}
-	return project.Active(task.Identity{}.Key())
+	return project.Active(project.Caller(task.Call{Name: command}))
 }
 
 // forNewChat puts the task on the first line, and adds what an agent's definition would have said.
@@ -63,4 +65,48 @@ func forNewChat(prompt, instructions string) string {
 		prompt = first + "\n" + brief.Marker + "\n" + rest
 	}
 	return strings.TrimSpace(prompt + "\n" + instructions)
+}
+
+// Delivery is the prompt that a role's subagent is given in some hosts, less the caller's own words.
+type Delivery struct {
+	Role brief.Role `json:"role"`
+	// Hosts is empty when convene is installed in none.
+	Hosts  []string `json:"hosts"`
+	Prompt string   `json:"prompt"`
+}
+
+// Deliveries builds each role's prompt for a task, or the conversation's, as the hooks do. limit gives a host's size limit.
+func Deliveries(ctx context.Context, dir string, home config.Home, name string, limit func(host string) int) ([]Delivery, error) {
+	project, err := task.Open(dir, home)
+	if err != nil {
+		return nil, err
+	}
+	t, err := namedOrActive(project, name, "doctor")
+	if err != nil {
+		return nil, err
+	} else if t == nil {
+		return nil, errors.New("no task is active; name one with --task")
+	}
+	site, err := ProjectSite(ctx, project.Root, home)
+	if err != nil {
+		return nil, err
+	}
+	installed, err := site.load()
+	var all []Delivery
+	for _, role := range []brief.Role{brief.Implement, brief.Check, brief.Research, brief.Review} {
+		deliveries := []Delivery{{role, []string{}, brief.Prompt(t, brief.Request{Role: role})}}
+		for _, name := range installed.Details.Hosts {
+			prompt := brief.Prompt(t, brief.Request{Role: role, Limit: limit(name)})
+			at := slices.IndexFunc(deliveries, func(d Delivery) bool { return d.Prompt == prompt })
+			if at < 0 {
+				at, deliveries = len(deliveries), append(deliveries, Delivery{Role: role, Prompt: prompt})
+			}
+			deliveries[at].Hosts = append(deliveries[at].Hosts, name)
+		}
+		if len(deliveries) > 1 && len(deliveries[0].Hosts) == 0 {
+			deliveries = deliveries[1:]
+		}
+		all = append(all, deliveries...)
+	}
+	return all, err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/convene-dev/convene/internal/host"
+	"github.com/convene-dev/convene/internal/host/cursor"
 )
 
 // Uninstall plans the removal of all that is convene's and untouched.
@@ -34,8 +35,11 @@ func Uninstall(site Site) (*Plan, error) {
 		p.Notes = append(p.Notes, "Trellis's own hooks and templates are not put back; its `init` writes them again.")
 	}
 	recordDir := site.recordDir()
-	p.finish = func(context.Context) error {
-		// The record stays for another try.
+	p.finish = func(ctx context.Context) error {
+		if err := cursor.RemoveWorkers(ctx, site.Folder); err != nil {
+			return err
+		}
+		// After a refusal, the record stays for another try.
 		if len(p.Paths(Refuse)) > 0 {
 			return nil
 		}

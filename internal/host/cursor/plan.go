@@ -138,7 +138,8 @@ func (s setup) choose(request Request) Method {
 
 // allows refuses a method where Cursor would silently run the subagent on some other model.
 func (s setup) allows(plan Plan, request Request) error {
-	mapped, why := s.roleMap[plan.Role].slug, ""
+	mapped := s.roleMap[plan.Role].slug
+	var why string
 	switch method := plan.Method; {
 	case (method == Explore || request.ReadOnly) && plan.Role != "research":
 		why = "only research can be read-only: " + plan.Role + " writes files"

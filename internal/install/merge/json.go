@@ -51,12 +51,19 @@ func ParseJSON(data []byte, undo Undo) (*JSON, error) {
 }
 
 func nesting(text string) (deepest int) {
-	depth := 0
-	for _, c := range []byte(text) {
-		if c == '{' || c == '[' {
+	depth, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && quoted:
+			i++
+		// A string never spans lines, so a lone quote in a comment hides only the rest of its line.
+		case c == '"' || c == '\n':
+			quoted = c == '"' && !quoted
+		case quoted:
+		case c == '{' || c == '[':
 			depth++
 			deepest = max(deepest, depth)
-		} else if c == '}' || c == ']' {
+		case c == '}' || c == ']':
 			depth = max(0, depth-1)
 		}
 	}
