@@ -1,0 +1,2 @@
+expect 2 3 67
+expect 1 8 13

@@ -1,0 +1,4 @@
+# percent PART WHOLE prints PART as a percentage of WHOLE, rounded.
+percent() {
+	echo $((($1 * 100 + $2 / 2) / $2))
+}

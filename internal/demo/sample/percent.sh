@@ -1,0 +1,5 @@
+# percent PART WHOLE prints PART as a percentage of WHOLE.
+percent() {
+	if [ "$2" -eq 0 ]; then echo 0; return; fi
+	echo $(($1 * 100 / $2))
+}
