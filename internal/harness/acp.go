@@ -38,7 +38,8 @@ func acpAgent(name string, command []string) *Harness {
 // acpClient holds one prompt turn with an agent. Each step is taken when the answer to the last one arrives.
 type acpClient struct {
 	*Call
-	peer *rpcPeer
+	peer      *rpcPeer
+	agentName string
 	// prompted is false while a resumed session replays its history.
 	prompted  bool
 	toolKinds map[string]string
@@ -97,6 +98,7 @@ func (a *acpClient) initialize() {
 	const params = `{"protocolVersion":1,"clientCapabilities":{"fs":{"readTextFile":false,"writeTextFile":false},"terminal":false}}`
 	a.ask("initialize", params, Other, func(result gjson.Result) {
 		a.working()
+		a.agentName = result.Get("agentInfo.name").Str
 		place := fmt.Sprintf(`"cwd":%s,"mcpServers":[]`, toJSON(a.req.Dir))
 		switch version, resume := result.Get("protocolVersion").Int(), a.req.Resume; {
 		case version > 1:
@@ -156,7 +158,11 @@ func (a *acpClient) sendPrompt() {
 	params := fmt.Sprintf(`{"sessionId":%s,"prompt":[{"type":"text","text":%s}]}`, toJSON(a.summary.SessionID), toJSON(a.message()))
 	a.ask("session/prompt", params, Other, func(result gjson.Result) {
 		if usage := result.Get("usage"); usage.IsObject() {
-			a.addUsage(acpUsage(usage))
+			counted := acpUsage(usage)
+			if a.agentName == "gemini-cli" { // it leaves thoughts out of the total too
+				counted.OutputTokens += usage.Get("thoughtTokens").Int()
+			}
+			a.addUsage(counted)
 		}
 		switch reason := result.Get("stopReason").Str; reason {
 		case "end_turn":

@@ -253,3 +253,43 @@ func TestClaudeStopsItselfAtABudget(t *testing.T) {
 		}
 	})
 }
+
+func TestHarnessPassesAPatchToTheModelUnchanged(t *testing.T) {
+	forEachCLI(t, realCLIs, func(t *testing.T, w cliWorld) {
+		prompt := "--- a/x\n+++ b/x\n@@ -1 +1 @@\n+@decorator \"quoted\" $HOME `id` \\n @types/node é\n+\t@README\n" +
+			strings.Repeat("+one more line of the patch\n", 7000) + "the end"
+		w.Write(t, "prompt.txt", prompt)
+		w.mustExec(t, "--model", w.model().String(), "--prompt-file", w.Path("prompt.txt"))
+		if got := w.server.Last().Prompt; !strings.Contains(got, prompt) {
+			t.Errorf("the model got %d bytes for %d: %.400q", len(got), len(prompt), got[max(0, strings.Index(got, "--- a/x")):])
+		}
+	})
+}
+
+func TestHarnessReportsAMissingLogin(t *testing.T) {
+	forEachCLI(t, clisNamed("claude", "codex", "gemini"), func(t *testing.T, w cliWorld) {
+		w.Env = slices.DeleteFunc(w.Env, func(variable string) bool { return strings.HasSuffix(variable, "API_KEY=dummy") })
+		if envelope := w.exec(t, "--model", w.model().String(), "hello"); envelope.ErrorKind != harness.Auth {
+			t.Errorf("got %+v", envelope)
+		}
+	})
+}
+
+func TestHarnessReportsAnUnknownModel(t *testing.T) {
+	forEachCLI(t, builtInCLIs, func(t *testing.T, w cliWorld) {
+		w.server.Play(endpoint.Steps(endpoint.Fail(404)))
+		if envelope := w.exec(t, "--model", w.harness+"/"+w.id+"-nope", "hello"); envelope.ErrorKind != harness.UnknownModel {
+			t.Errorf("got %+v", envelope)
+		}
+	})
+}
+
+// Left alone, Codex waits for the network for ever.
+func TestCodexGivesUpOnAnUnreachableEndpoint(t *testing.T) {
+	forEachCLI(t, clisNamed("codex"), func(t *testing.T, w cliWorld) {
+		w.server.Close()
+		if envelope := w.exec(t, "--model", w.model().String(), "hello"); envelope.ErrorKind != harness.Other {
+			t.Errorf("got %+v", envelope)
+		}
+	})
+}

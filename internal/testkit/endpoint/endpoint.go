@@ -22,6 +22,7 @@ import (
 type Server struct {
 	URL string
 
+	server *httptest.Server
 	mu     sync.Mutex
 	script Script
 	log    []Request
@@ -30,13 +31,16 @@ type Server struct {
 // New starts an endpoint that ends with the test. Until Play is called, the model says "OK".
 func New(t testing.TB) *Server {
 	s := &Server{script: Steps()}
-	server := httptest.NewServer(http.HandlerFunc(s.serve))
-	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
-	s.URL = server.URL
+	s.server = httptest.NewServer(http.HandlerFunc(s.serve))
+	s.URL = s.server.URL
+	t.Cleanup(s.Close)
 	return s
+}
+
+// Close makes the endpoint unreachable.
+func (s *Server) Close() {
+	s.server.CloseClientConnections()
+	s.server.Close()
 }
 
 // Play sets what the model does from now on. The script may be called from several goroutines.
