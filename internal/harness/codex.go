@@ -2,7 +2,6 @@ package harness
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -80,7 +79,7 @@ func prepareCodex(c *Call) decoder {
 	if req.Earlier == nil && isUUID(req.session()) {
 		c.summary.Conversation.Usage = codexUsageSoFar(c, req.session())
 	}
-	return &codexDecoder{c.transcript, req.Resume}
+	return &codexDecoder{transcript: c.transcript, resume: req.Resume}
 }
 
 // codexUsageSoFar reads the running total of a conversation that began outside convene from Codex's own transcript.
@@ -121,76 +120,6 @@ func noneForOff(effort Effort) string {
 // tomlString quotes text. TOML reads every escape that JSON writes, and needs one more.
 func tomlString(text string) string {
 	return strings.ReplaceAll(string(toJSON(text)), "\x7f", `\u007f`)
-}
-
-type codexDecoder struct {
-	*transcript
-	resume string
-}
-
-func (d *codexDecoder) decode(line gjson.Result) {
-	switch kind := line.Get("type").Str; kind {
-	case "thread.started":
-		id := line.Get("thread_id").Str
-		if d.resume != "" && id != d.resume && !isUUID(d.resume) { // Codex takes it for a name, and silently starts afresh
-			d.giveUp(BadSession, fmt.Sprintf("codex has no session %q; give the session_id of an earlier run", d.resume))
-			return
-		}
-		d.session(id, "")
-	case "turn.started":
-		d.working()
-	case "item.started", "item.completed":
-		d.item(line.Get("item"), kind == "item.completed")
-	case "error":
-		message := line.Get("message").Str
-		if strings.HasPrefix(message, "Reconnecting") {
-			d.retrying(kindOfError(0, message), message)
-		} else {
-			d.fail(kindOfError(0, message), message) // stands unless the turn completes after all
-		}
-	case "turn.failed":
-		message := line.Get("error.message").Str
-		d.fail(kindOfError(0, message), message)
-		d.done()
-	case "turn.completed":
-		if usage := line.Get("usage"); usage.IsObject() {
-			d.addUsageTotal(codexUsage(usage))
-		}
-		d.recovered()
-		d.done()
-	default:
-		d.other(kind, line)
-	}
-}
-
-func codexUsage(usage gjson.Result) Usage {
-	read, written := usage.Get("cached_input_tokens").Int(), usage.Get("cache_write_input_tokens").Int()
-	return Usage{max(0, usage.Get("input_tokens").Int()-read-written), usage.Get("output_tokens").Int(), read, written}
-}
-
-func (d *codexDecoder) item(item gjson.Result, completed bool) {
-	id, kind := item.Get("id").Str, item.Get("type").Str
-	switch kind {
-	case "agent_message":
-		if completed {
-			d.say(item.Get("text").Str)
-		}
-	case "reasoning":
-		if completed {
-			d.think(item.Get("text").Str)
-		}
-	case "command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search":
-		if !d.toolIsRunning(id) {
-			d.callTool(id, kind, item.Get("{command,changes,server,tool,arguments,prompt,query}").Raw)
-		}
-		if completed {
-			status := item.Get("status").Str
-			d.toolResult(id, (status == "" || status == "completed") && item.Get("exit_code").Int() == 0,
-				cmp.Or(item.Get("aggregated_output").Str, textOf(item.Get("result.content")), item.Get("error.message").Str))
-		}
-	default:
-		d.other("item/"+kind, item)
-	}
 }
 
 func isUUID(id string) bool {

@@ -38,6 +38,8 @@ func kindOfError(status int64, message string) ErrorKind {
 	case containsAny(message, "usage limit", "rate limit", "rate_limit", "hit your", "quota", "too many requests",
 		"credit balance", "out of credits", "resource_exhausted"):
 		return RateLimit
+	case strings.Contains(message, "requested entity was not found"): // Google's words for an unknown model
+		return UnknownModel
 	case containsAny(message, "unauthorized", "unauthenticated", "authentication", "authenticate", "api key", "api_key",
 		"not logged in", "log in again", "sign in again", "/login", "access token"):
 		return Auth

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"bytes"
 	"cmp"
 	"path/filepath"
 	"strings"
@@ -119,9 +118,8 @@ func (d *geminiDecoder) decode(line gjson.Result) {
 
 // readStderr finds the retries, which are not in the stream and can go on for four minutes.
 func (d *geminiDecoder) readStderr(line []byte) {
-	if bytes.HasPrefix(line, []byte("Attempt ")) && bytes.Contains(line, []byte("Retrying")) {
-		message := string(cutBytes(line, maxErrorText))
-		d.retrying(kindOfError(0, message), message)
+	if text := string(line); strings.HasPrefix(text, "Attempt ") && strings.Contains(text, "Retrying") && !d.answered {
+		d.retrying(kindOfError(0, text), cutBytes(text, maxErrorText))
 	}
 }
 

@@ -31,7 +31,7 @@ func opencode() *Harness {
 
 func prepareOpenCode(c *Call) decoder {
 	req := c.req
-	c.arg("run", "--format", "json")
+	c.arg("run", "--format", "json", "--print-logs", "--log-level", "ERROR")
 	if workspace := c.emptyWorkspace(".opencode", "opencode.json", "opencode.jsonc"); workspace != "" { // no setting stops their plugins
 		c.Dir, c.req.ReadDirs = workspace, append([]string{req.Dir}, req.ReadDirs...)
 	}
@@ -86,7 +86,8 @@ func configureOpenCode(c *Call) {
 type opencodeDecoder struct {
 	*transcript
 	// lastReason is why the latest step ended, and empty during one.
-	lastReason string
+	lastReason   string
+	unknownModel bool
 }
 
 func (d *opencodeDecoder) decode(line gjson.Result) {
@@ -133,8 +134,20 @@ func (d *opencodeDecoder) stepFinished(part gjson.Result) {
 	}
 }
 
+// readStderr reads the log, since the stream shows no retries and calls an unknown model an unknown error.
+func (d *opencodeDecoder) readStderr(line []byte) {
+	text := string(line)
+	d.unknownModel = d.unknownModel || strings.Contains(text, "ProviderModelNotFoundError")
+	if _, message, ok := strings.Cut(text, " small=false "); ok && strings.Contains(text, `message="stream error"`) && !d.answered {
+		_, message, _ = strings.Cut(message, "error.error=")
+		d.retrying(kindOfError(0, message), message)
+	}
+}
+
 func (d *opencodeDecoder) finish(exitCode int) {
 	switch {
+	case d.unknownModel && d.summary.ErrorKind == Other:
+		d.fail(UnknownModel, "opencode does not have that model; `opencode models` lists those it has")
 	case exitCode != 0 || d.summary.ErrorKind != "" || d.lastReason == "" || d.lastReason == "stop":
 	case d.lastReason == "tool-calls":
 		d.fail(Other, "opencode ended the turn when a tool was refused; allow it in opencode's settings, or use --access full")

@@ -17,7 +17,8 @@ const lingerGrace = 5 * time.Second
 // How many retries in a row are worth waiting for. One more try can refresh a login; a rate limit may be brief.
 const (
 	maxAuthRetries      = 2
-	maxRateLimitRetries = 4
+	maxRateLimitRetries = 3
+	maxOfflineRetries   = 3 // Codex waits longer each time, for ever; three waits are 45 seconds
 	maxOtherRetries     = 10
 )
 

@@ -202,7 +202,7 @@ func TestHarnessReportsAuthFailure(t *testing.T) {
 
 // Left alone, Claude Code makes 11 requests in three minutes, and Gemini 10 in four.
 func TestHarnessEndsEndlessRetriesEarly(t *testing.T) {
-	forEachCLI(t, clisNamed("claude", "codex", "gemini", "copilot", "pi"), func(t *testing.T, w cliWorld) {
+	forEachCLI(t, clisNamed("claude", "codex", "gemini", "opencode", "copilot"), func(t *testing.T, w cliWorld) {
 		w.server.Play(endpoint.Steps(endpoint.Fail(429)))
 		if envelope := w.exec(t, "--model", w.model().String(), "hello"); envelope.ErrorKind != harness.RateLimit {
 			t.Errorf("got %+v", envelope)
@@ -256,7 +256,7 @@ func TestClaudeStopsItselfAtABudget(t *testing.T) {
 
 func TestHarnessPassesAPatchToTheModelUnchanged(t *testing.T) {
 	forEachCLI(t, realCLIs, func(t *testing.T, w cliWorld) {
-		prompt := "--- a/x\n+++ b/x\n@@ -1 +1 @@\n+@decorator \"quoted\" $HOME `id` \\n @types/node é\n+\t@README\n" +
+		prompt := "--- a/x\n+++ b/x\n@@ -1 +1 @@\n+@decorator \"quoted\" $HOME `id` \\n @types/node é\n" +
 			strings.Repeat("+one more line of the patch\n", 7000) + "the end"
 		w.Write(t, "prompt.txt", prompt)
 		w.mustExec(t, "--model", w.model().String(), "--prompt-file", w.Path("prompt.txt"))

@@ -132,14 +132,14 @@ func sideAnswer(path string) (string, bool) {
 }
 
 func writeError(w http.ResponseWriter, api API, reply Reply) {
-	kind := "api_error"
+	kind, message := "api_error", "scripted failure"
 	switch reply.Status {
 	case http.StatusUnauthorized:
-		kind = "authentication_error"
+		kind, message = "authentication_error", "Incorrect API key provided"
 	case http.StatusNotFound:
-		kind = "not_found_error"
+		kind, message = "not_found_error", "The model does not exist"
 	case http.StatusTooManyRequests:
-		kind = "rate_limit_error"
+		kind, message = "rate_limit_error", "Rate limit reached"
 	}
 	w.Header().Set("Content-Type", "application/json")
 	for name, value := range reply.Headers {
@@ -147,9 +147,9 @@ func writeError(w http.ResponseWriter, api API, reply Reply) {
 	}
 	w.WriteHeader(reply.Status)
 	if api == Gemini {
-		fmt.Fprintf(w, `{"error":{"code":%d,"message":"scripted failure"}}`, reply.Status)
+		fmt.Fprintf(w, `{"error":{"code":%d,"message":%q}}`, reply.Status, message)
 	} else {
-		fmt.Fprintf(w, `{"type":"error","error":{"type":%q,"message":"scripted failure"}}`, kind)
+		fmt.Fprintf(w, `{"type":"error","error":{"type":%q,"message":%q}}`, kind, message)
 	}
 }
 

@@ -82,6 +82,9 @@ func streamResponses(_ Request, reply Reply) []string {
 	} else if reply.Tool != "" {
 		item = jsonf(`{"type":"function_call","call_id":%s,"name":%s,"arguments":%s}`, newID("call_"), reply.Tool, string(reply.Input))
 	}
+	if reply.Namespace != "" {
+		item = jsonf(`{"namespace":%s,`, reply.Namespace) + item[1:]
+	}
 	id := newID("resp_")
 	return []string{
 		jsonf(`{"type":"response.created","response":{"id":%s}}`, id),

@@ -74,10 +74,12 @@ func Turns(scripts ...Script) Script {
 
 // Reply is text that ends the turn, one tool call, or an HTTP error.
 type Reply struct {
-	Text   string
-	Tool   string
-	Input  json.RawMessage
-	Status int
+	Text string
+	Tool string
+	// Namespace is where Codex finds a subagent or MCP tool.
+	Namespace string
+	Input     json.RawMessage
+	Status    int
 	// Headers go with an HTTP error.
 	Headers map[string]string
 
