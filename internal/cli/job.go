@@ -20,6 +20,7 @@ import (
 
 func jobCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
+		demoCommand(a),
 		runJobCommand(a),
 		parentCommand("job", "Follow, resume and land jobs (ID defaults to this repository's newest)",
 			jobListCommand(a), jobShowCommand(a), jobWaitCommand(a), jobDiffCommand(a), jobStopCommand(a), jobResumeCommand(a),
