@@ -23,8 +23,8 @@ type code struct {
 	Fingerprint string `json:"fingerprint"`
 	// Dirty gives each uncommitted path its blob's id, or "" if it is deleted.
 	Dirty map[string]string `json:"dirty,omitempty"`
-	// committed is the fingerprint of Commit alone.
-	committed string
+	// committed gives each path of Commit its blob's id.
+	committed map[string]string
 }
 
 // workspace is a working tree of the project's repository.
@@ -65,7 +65,10 @@ func (w workspace) inFolder(path string) bool {
 	return w.folder != "" && strings.HasPrefix(path, w.folder)
 }
 
-func fingerprintBlobs(blobs map[string]string) string {
+// fingerprintBlobs identifies the committed files with the uncommitted ones laid over them.
+func fingerprintBlobs(committed, uncommitted map[string]string) string {
+	blobs := maps.Clone(committed)
+	maps.Copy(blobs, uncommitted)
 	hash := sha256.New()
 	for _, path := range slices.Sorted(maps.Keys(blobs)) {
 		if blobs[path] != "" {
@@ -82,8 +85,7 @@ func (w workspace) codeAt(ctx context.Context, revision string) (code, error) {
 		return code{}, fmt.Errorf("%q is not a commit of this repository; commit the work and name its branch or id", revision)
 	}
 	blobs, err := w.blobs(ctx, commit)
-	fingerprint := fingerprintBlobs(blobs)
-	return code{Commit: commit, Fingerprint: fingerprint, committed: fingerprint}, err
+	return code{Commit: commit, Fingerprint: fingerprintBlobs(blobs, nil), committed: blobs}, err
 }
 
 // code is the working tree as it stands. Nothing is written, not even to git's object store.
@@ -96,16 +98,8 @@ func (w workspace) code(ctx context.Context) (code, error) {
 	if err != nil {
 		return code{}, err
 	}
-	now := code{Commit: head, committed: fingerprintBlobs(blobs)}
-	if now.Dirty, err = w.dirtyBlobs(ctx); err != nil {
-		return code{}, err
-	}
-	now.Fingerprint = now.committed
-	if len(now.Dirty) > 0 {
-		maps.Copy(blobs, now.Dirty)
-		now.Fingerprint = fingerprintBlobs(blobs)
-	}
-	return now, nil
+	dirty, err := w.dirtyBlobs(ctx)
+	return code{Commit: head, Fingerprint: fingerprintBlobs(blobs, dirty), Dirty: dirty, committed: blobs}, err
 }
 
 func (w workspace) dirtyBlobs(ctx context.Context) (map[string]string, error) {

@@ -81,7 +81,7 @@ func (t *Task) reach(ctx context.Context, w workspace) []string {
 	for i, glob := range globs {
 		globs[i] = path.Join(w.prefix, glob)
 	}
-	if record, ok := t.gateRecord(t.Completion(), BaselineCheck); ok && record.JobID != "" {
+	if record, ok := t.gateRecord(t.Completion(), BaselineCheck); ok && record.JobID != "" && record.Result == Pass {
 		paths, _ := t.jobPaths(ctx, record)
 		globs = append(globs, paths...)
 	}

@@ -18,6 +18,7 @@ const (
 	JobInterrupted = "interrupted"
 	JobVerified    = "verified"
 	JobBlocked     = "blocked"
+	JobDiscarded   = "discarded"
 )
 
 // launchGrace is how long a note outlives an unheld lock, which its process may be about to take.

@@ -138,7 +138,7 @@ func (t *Task) PlanProblems() []string {
 	profile := t.Profile()
 	if prd := t.Text(PRDFile); !hasSubstance(prd) {
 		problems = append(problems, PRDFile+" does not say yet what is wanted")
-	} else if hasFillers(prd) {
+	} else if profile == Full && hasFillers(prd) {
 		problems = append(problems, PRDFile+" still has TBD lines")
 	}
 	for _, question := range t.OpenQuestions() {
@@ -165,6 +165,9 @@ func (t *Task) PlanProblems() []string {
 	}
 	return problems
 }
+
+// Unfinished reports whether prd.md still has lines to be filled in.
+func (t *Task) Unfinished() bool { return hasFillers(t.Text(PRDFile)) }
 
 // Strategy is a suggested contract.
 type Strategy struct {

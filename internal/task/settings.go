@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
 )
 
 // Settings is the part of a project's config.yaml that concerns tasks.
@@ -98,29 +100,49 @@ func (p *Project) loadSettings() (Settings, error) {
 }
 
 func (p *Project) parseSettings(text string) (Settings, error) {
-	// Decoding into a pointer keeps the defaults when the file holds only comments.
-	defaults := defaultSettings()
-	settings := &defaults
-	if err := yaml.Unmarshal([]byte(text), &settings); err != nil {
-		return defaultSettings(), fmt.Errorf("%s: %s", p.Relative(p.path("config.yaml")), yaml.FormatError(err, false, false))
+	settings := defaultSettings()
+	file, err := parser.ParseBytes([]byte(text), 0)
+	if err == nil {
+		// A file of nothing but comments has no mapping, and decoding that would clear the defaults.
+		for _, document := range file.Docs {
+			if body := document.Body; err == nil && body != nil && body.Type() != ast.NullType {
+				foldKeys(body)
+				err = yaml.NodeToValue(body, &settings)
+			}
+		}
 	}
-	return defaults, nil
+	if err != nil {
+		return defaultSettings(), fmt.Errorf("%s: %s; correct that line", p.Relative(p.path("config.yaml")), yaml.FormatError(err, false, false))
+	}
+	return settings, nil
+}
+
+// foldKeys puts the fixed keys in lower case. Packages are named by the user.
+func foldKeys(node ast.Node) {
+	mapping, ok := node.(*ast.MappingNode)
+	if !ok {
+		return
+	}
+	for _, entry := range mapping.Values {
+		if key, ok := entry.Key.(*ast.StringNode); ok {
+			if key.Value = strings.ToLower(key.Value); key.Value != "packages" {
+				foldKeys(entry.Value)
+			}
+		}
+	}
 }
 
 // SettingsFor serves a caller that needs one key, cannot fail, and runs on every turn: it parses the
 // file only if the key stands in it, and gives the defaults when the file is broken.
 func (p *Project) SettingsFor(key string) Settings {
 	text := readText(p.path("config.yaml"))
-	if !strings.Contains(text, key) {
-		return defaultSettings()
-	}
 	var live strings.Builder
 	for line := range strings.Lines(text) {
 		if !strings.HasPrefix(strings.TrimSpace(line), "#") {
 			live.WriteString(line)
 		}
 	}
-	if !strings.Contains(live.String(), key) {
+	if !strings.Contains(strings.ToLower(live.String()), key) {
 		return defaultSettings()
 	}
 	settings, _ := p.parseSettings(live.String())

@@ -150,6 +150,9 @@ func (t *Task) gates(ctx context.Context, transition Transition, ref string) ([]
 			standing.Why = fmt.Sprintf("have the change reviewed, then `convene task record-gate %s --transition %s --gate %s`", t.Name, transition, gate)
 		case record.Result != Pass && (record.Result != Skipped || record.ApprovedSkip == nil):
 			standing.State, standing.Why = GateFailed, strings.TrimSpace(record.IssueSummary+" ("+record.Evidence+")")
+			if record.JobID != "" {
+				standing.Why += "; resume the job, or finish by hand and record a review with `convene task record-gate`"
+			}
 			if record.RequiredUserChoice {
 				standing.Why += fmt.Sprintf("; it failed in this way %d times in a row, so ask the user whether to replan, go on or skip it", record.ConsecutiveFailures)
 			}
@@ -182,20 +185,23 @@ func (t *Task) staleness(ctx context.Context, record GateRecord, now code) strin
 	return fmt.Sprintf("the code changed after it was recorded at commit %s; review again", short(record.Commit))
 }
 
-// holdsJobWork reports whether HEAD is what a job verified or landed. The job never saw the user's
-// uncommitted files, so those count only where they touch its own.
+// holdsJobWork reports whether the code is what a job verified or landed. The job never saw the user's
+// uncommitted files, so those count only where they are among the files that it changed.
 func (t *Task) holdsJobWork(ctx context.Context, record GateRecord, now code) bool {
-	if now.committed != record.CodeFingerprint && now.committed != record.LandedFingerprint {
-		return false
+	uncommitted := map[string]string{}
+	if len(now.Dirty) > 0 {
+		paths, err := t.jobPaths(ctx, record)
+		if err != nil {
+			return false
+		}
+		for _, path := range paths {
+			if blob, dirty := now.Dirty[path]; dirty {
+				uncommitted[path] = blob
+			}
+		}
 	}
-	if len(now.Dirty) == 0 {
-		return true
-	}
-	paths, err := t.jobPaths(ctx, record)
-	return err == nil && !slices.ContainsFunc(paths, func(path string) bool {
-		_, dirty := now.Dirty[path]
-		return dirty
-	})
+	fingerprint := fingerprintBlobs(now.committed, uncommitted)
+	return fingerprint == record.CodeFingerprint || fingerprint == record.LandedFingerprint
 }
 
 func (t *Task) jobPaths(ctx context.Context, record GateRecord) ([]string, error) {

@@ -102,8 +102,8 @@ func (t *Task) CheckJob() error {
 	if _, _, err := t.Project.Admit(t.File(PRDFile)); err != nil {
 		return fmt.Errorf("%s/%s is %w; copy it in", t.Path(), PRDFile, err)
 	}
-	if !hasSubstance(t.Text(PRDFile)) {
-		return fmt.Errorf("%s/%s is the job's brief, and says nothing yet; write what is wanted there", t.Path(), PRDFile)
+	if strings.TrimSpace(t.Text(PRDFile)) == "" {
+		return fmt.Errorf("%s/%s is the job's brief, and is missing or empty; write what is wanted there", t.Path(), PRDFile)
 	}
 	return cmp.Or(t.checkQuestions(), t.checkGateVersions())
 }

@@ -149,6 +149,9 @@ func (w Workflow) planning(t *task.Task) Step {
 	if notReady, ok := errors.AsType[*task.NotReady](t.CheckPlan()); ok {
 		return at(stepRequirements, notReady.Problems...)
 	}
+	if t.Unfinished() {
+		return at(stepRequirements, "prd.md still has TBD lines")
+	}
 	if w.has(stepContext) && t.Uncurated(task.ImplementManifest) {
 		hasSpecs := slices.ContainsFunc(t.Project.Specs(), func(spec task.Spec) bool { return !strings.HasSuffix(spec.File, "spec/guides/index.md") })
 		if profile := t.Profile(); profile == task.Full || profile == task.Lite && hasSpecs {
@@ -176,7 +179,12 @@ func (w Workflow) execution(ctx context.Context, t *task.Task, job task.JobNote)
 	gates = slices.DeleteFunc(gates, func(gate task.Standing) bool { return gate.State == task.GateOpen })
 	missing := t.MissingEvidence()
 	unchecked := slices.DeleteFunc(slices.Clone(missing), func(label task.Label) bool { return label == task.Learning })
-	if len(gates)+len(unchecked) > 0 {
+	work, err := t.Work(ctx)
+	if err != nil {
+		return Step{}, err
+	}
+	// Changes made by hand mean that the user has taken over from a job that did not deliver.
+	if takenOver := job.State != task.JobVerified && len(work.Own) > 0; len(gates)+len(unchecked) > 0 && !takenOver {
 		if step, found := afterJob(job); found {
 			return step, nil
 		}
@@ -188,10 +196,6 @@ func (w Workflow) execution(ctx context.Context, t *task.Task, job task.JobNote)
 	}
 	if entry != nil && entry.State == task.StateChanges {
 		return at(stepImplement, "Its parent asked for changes: "+entry.Reason), nil
-	}
-	work, err := t.Work(ctx)
-	if err != nil {
-		return Step{}, err
 	}
 	if len(gates)+len(unchecked) > 0 {
 		return unverified(t, work, gates, unchecked), nil
@@ -216,7 +220,7 @@ func (w Workflow) execution(ctx context.Context, t *task.Task, job task.JobNote)
 func afterJob(job task.JobNote) (Step, bool) {
 	advice := "ended " + job.State + ". See why with `convene job show %[1]s`; then resume it with `convene job resume %[1]s`, or carry on by hand."
 	switch {
-	case job.ID == "" || job.Landed || job.State == "discarded":
+	case job.ID == "" || job.Landed || job.State == task.JobDiscarded:
 		return Step{}, false
 	case job.State == task.JobInterrupted:
 		advice = "was interrupted. Continue it with `convene job resume %[1]s`."
@@ -271,7 +275,7 @@ func unverified(t *task.Task, work task.Work, gates []task.Standing, missing []t
 					return at(stepRequirements, gate.String())
 				}
 			case task.ImplementationDefect:
-				if !gate.CodeChanged {
+				if !gate.CodeChanged && gate.Record.JobID == "" {
 					return at(stepImplement, gate.String())
 				}
 			}
