@@ -46,6 +46,7 @@ func (d *Dispatcher) plan(ctx context.Context, o order) (*plan, error) {
 		p.readBasics,
 		func() error { return d.continueEarlier(p) },
 		func() error { return d.settleAccess(p) },
+		func() error { return p.planIsolation(ctx) },
 		func() error { return d.route(ctx, p) },
 		func() error { return d.checkHarness(p) },
 	} {

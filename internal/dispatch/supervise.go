@@ -39,7 +39,9 @@ func (d *Dispatcher) supervise(ctx context.Context, o order, begun func(runID st
 	if err != nil {
 		return run.Envelope{}, err
 	}
-	p.RunID = record.ID
+	if p.RunID = record.ID; p.Isolate && p.isolation.Owner == "" {
+		p.isolation.Owner, p.isolation.Branch = p.RunID, "convene/"+p.RunID
+	}
 	// A supervisor keeps almost nothing, so collecting early costs little, and many may run at once.
 	debug.SetGCPercent(50)
 	s := &supervisor{Dispatcher: d, plan: p, record: record, begun: begun}

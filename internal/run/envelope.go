@@ -127,8 +127,10 @@ type Meta struct {
 // Isolation says where an isolated run works and where its work goes.
 type Isolation struct {
 	// Owner is the first run of the conversation. It holds the checkout and names the branch.
-	Owner  string `json:"owner"`
-	Repo   string `json:"repo"`
+	Owner string `json:"owner"`
+	Repo  string `json:"repo"`
+	// Below is the run's directory, relative to the top of the checkout.
+	Below  string `json:"below"`
 	Branch string `json:"branch"`
 	Parent string `json:"parent"`
 }

@@ -83,6 +83,9 @@ func (r *Run) crashed() Envelope {
 	meta, _ := r.Meta()
 	var envelope Envelope
 	envelope.Fail(harness.Crashed, "the run's supervisor died; its agent may have left partial edits")
+	if meta.Isolation != nil {
+		envelope.Error += " in " + meta.Dir + ", which `convene gc` or a resume moves to a ref under refs/convene/rescue/"
+	}
 	ended := meta.StartedAt
 	_ = r.Events(func(event harness.Event) {
 		ended = event.TS
