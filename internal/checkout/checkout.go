@@ -71,12 +71,7 @@ func (c *Checkout) locked(ctx context.Context, work func() error) error {
 
 func (c *Checkout) record() error { return textfile.WriteJSON(c.slot.books("state.json"), c.state) }
 
-func (c *Checkout) present() bool {
-	if info, err := os.Lstat(c.Dir); err != nil || !info.IsDir() {
-		return false
-	}
-	return true
-}
+func (c *Checkout) present() bool { return isDir(c.Dir) }
 
 // mend puts back a checkout that was deleted while its borrower had it.
 func (c *Checkout) mend(ctx context.Context) error {

@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/gob"
@@ -9,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +24,8 @@ const (
 	// SetupTimeout is how long one set-up command may take.
 	SetupTimeout    = time.Hour
 	setupOutputSize = 4000
+	// dependencyTreeSize is the number of files above which a directory that set-up made is all set-up's.
+	dependencyTreeSize = 1000
 )
 
 // SetupError is a set-up command that failed.
@@ -43,40 +42,6 @@ func (e *SetupError) Error() string {
 		how = fmt.Sprint("did not end within ", SetupTimeout)
 	}
 	return strings.TrimSpace(fmt.Sprintf("the set-up command `%s` %s; fix it, or name `setup` in the project's config.yaml\n%s", e.Command, how, e.Output))
-}
-
-// stamp is enough to tell that a file has been written to.
-type stamp struct {
-	Mode       fs.FileMode
-	Size, Time int64
-}
-
-// inventory holds a stamp for each provided file and directory.
-type inventory map[string]stamp
-
-func scan(root string, names []string) inventory {
-	found := inventory{}
-	var visit func(name string)
-	visit = func(name string) {
-		info, err := os.Lstat(filepath.Join(root, name))
-		switch {
-		case err != nil:
-		case info.IsDir():
-			found[name] = stamp{Mode: fs.ModeDir}
-			for _, entry := range readDir(filepath.Join(root, name)) {
-				visit(name + "/" + entry.Name())
-			}
-		case info.Mode()&fs.ModeSymlink != 0:
-			target, _ := os.Readlink(filepath.Join(root, name))
-			found[name] = stamp{Mode: fs.ModeSymlink, Size: int64(len(target))}
-		case info.Mode().IsRegular():
-			found[name] = stamp{info.Mode(), info.Size(), info.ModTime().UnixNano()}
-		}
-	}
-	for _, name := range names {
-		visit(path.Clean(name))
-	}
-	return found
 }
 
 // Provision copies and sets up what the plan names; call it after a Reset. What an earlier call provided is
@@ -103,63 +68,7 @@ func (c *Checkout) Provision(ctx context.Context, plan Provision) error {
 	})
 }
 
-// restock returns the provided files to their inventory, and reports whether it could.
-func (c *Checkout) restock(ctx context.Context, originals inventory) bool {
-	file, err := os.Open(c.slot.books("inventory"))
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	var wanted inventory
-	if gob.NewDecoder(bufio.NewReader(file)).Decode(&wanted) != nil {
-		return false
-	}
-	tracked := c.repo.FS(ctx, c.state.Commit)
-	for _, name := range c.state.Provided {
-		if _, err := fs.Stat(tracked, name); err == nil {
-			return false
-		}
-	}
-	found := scan(c.Dir, c.state.Provided)
-	recopy := inventory{}
-	for name, want := range wanted {
-		if found[name] != want {
-			if recopy[name] = want; originals[name] != want {
-				return false
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(found)) {
-		if _, ok := wanted[name]; !ok && removeAll(c.top.path(name)) != nil {
-			return false
-		}
-	}
-	return c.copyIn(recopy) == nil
-}
-
-func (c *Checkout) copyIn(files inventory) error {
-	for name, stamp := range files {
-		if stamp.Mode.IsDir() {
-			name += "/"
-		}
-		if err := makeParents(c.Dir, name); err != nil {
-			return err
-		} else if stamp.Mode.IsDir() {
-			continue
-		}
-		from := filepath.Join(c.repo.Root, name)
-		info, err := os.Lstat(from)
-		if err == nil {
-			err = errors.Join(removeAll(c.top.path(name)), copyFile(from, c.top.path(name), info))
-		}
-		if err != nil {
-			return fmt.Errorf("cannot copy %s, which %s names: %w", name, includeFile, err)
-		}
-	}
-	return nil
-}
-
-func (c *Checkout) provide(ctx context.Context, plan Provision, originals inventory, key string) error {
+func (c *Checkout) provide(ctx context.Context, plan Provision, originals inventory, key string) (err error) {
 	commit, merging := c.state.Commit, c.state.Merging
 	if _, err := c.secure(ctx); err != nil {
 		return err
@@ -187,8 +96,11 @@ func (c *Checkout) provide(ctx context.Context, plan Provision, originals invent
 		}
 	}
 	found := c.top.survey(ctx)
-	provided := append(found.untracked, c.top.untrackedInSubmodules(ctx, commit)...)
-	c.state.Provided = slices.Sorted(slices.Values(provided))
+	made := append(found.untracked, c.top.untrackedInSubmodules(ctx, commit)...)
+	stock := scan(c.Dir, made)
+	if c.state.Provided, err = c.claim(ctx, made, stock); err != nil {
+		return err
+	}
 	// Set-up may have rewritten tracked files, such as a lock file.
 	if found.untracked = nil; found.modified || found.damaged || len(c.top.checkedOut()) > 0 {
 		if err := c.top.reset(ctx, "", commit, found); err != nil {
@@ -198,7 +110,7 @@ func (c *Checkout) provide(ctx context.Context, plan Provision, originals invent
 		return err
 	}
 	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(scan(c.Dir, c.state.Provided)); err != nil {
+	if err := gob.NewEncoder(&encoded).Encode(stock); err != nil {
 		return err
 	}
 	if err := textfile.Write(c.slot.books("inventory"), encoded.Bytes(), 0o600); err != nil {
@@ -206,6 +118,40 @@ func (c *Checkout) provide(ctx context.Context, plan Provision, originals invent
 	}
 	c.state.Ready, c.state.Saving, c.state.Merging, c.state.Provision = true, false, merging, key
 	return c.record()
+}
+
+// claim returns, in order, the paths at or below which nothing may be committed. A small directory that git
+// does not ignore is claimed file by file, since an agent may put its own work there.
+func (c *Checkout) claim(ctx context.Context, made []string, stock inventory) (claimed []string, err error) {
+	for len(made) > 0 {
+		var dirs []string
+		for _, name := range made {
+			if stock[name].Mode.IsDir() {
+				dirs = append(dirs, "./"+name)
+			} else {
+				claimed = append(claimed, name)
+			}
+		}
+		if made = nil; len(dirs) == 0 {
+			break
+		}
+		ignored, err := ignoredAmong(ctx, c.top.view, dirs)
+		if err != nil && len(c.top.checkedOut()) == 0 { // Git refuses paths inside submodules.
+			return nil, err
+		}
+		for _, dir := range dirs {
+			name := path.Clean(dir)
+			if slices.Contains(ignored, dir) || len(scan(c.Dir, []string{name})) > dependencyTreeSize {
+				claimed = append(claimed, name)
+				continue
+			}
+			for _, entry := range readDir(c.top.path(name)) {
+				made = append(made, name+"/"+entry.Name())
+			}
+		}
+	}
+	slices.Sort(claimed)
+	return claimed, nil
 }
 
 func (t *tree) untrackedInSubmodules(ctx context.Context, commit string) (names []string) {

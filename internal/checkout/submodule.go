@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -198,7 +199,8 @@ func (t *tree) commitInside(ctx context.Context, from string) (string, error) {
 		theirs := git.At(t.path(".git"))
 		defer theirs.Close()
 		if head, err := theirs.ReadCommit(ctx, "HEAD"); err == nil && head.Tree == tree && t.adopt(ctx, theirs, head.ID) == nil {
-			commit = head.ID
+			adopted, _ := t.source.Resolve(ctx, head.ID)
+			commit = cmp.Or(adopted, from)
 		}
 	}
 	if commit == from {

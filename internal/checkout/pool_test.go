@@ -1,0 +1,67 @@
+package checkout
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func TestSlotsAreDistinctAndThePoolIsTrimmed(t *testing.T) {
+	f := setUp(t, sample)
+	const count = MaxIdlePerRepository + 2
+	var slots sync.Map
+	var leases sync.WaitGroup
+	for i := range count {
+		leases.Go(func() {
+			c := must(f.pool.Lease(t.Context(), fmt.Sprint(i), "work", ForAgent))
+			if _, taken := slots.Swap(c.Slot, i); taken || c.Slot > count {
+				t.Errorf("slot %d is taken or not small", c.Slot)
+			}
+		})
+	}
+	leases.Wait()
+	f.sh(f.lend("0", ForAgent, "main").Dir, "echo precious >new")
+	for i := range count {
+		f.ok(f.pool.Release(t.Context(), fmt.Sprint(i)))
+	}
+	if left := len(must(readSlots(f.home))); left != MaxIdlePerRepository {
+		t.Errorf("%d checkouts are left", left)
+	}
+	f.expect(f.repo.Root, rescuedText, "precious")
+}
+
+func TestWhoGetsWhichCheckout(t *testing.T) {
+	f := setUp(t, sample)
+	first, second, checks := f.lend("one", ForAgent, "main"), f.lend("two", ForAgent, "main"), f.lend("three", ForChecks, "main")
+	for _, owner := range []string{"one", "two", "three"} {
+		f.ok(f.pool.Release(t.Context(), owner))
+	}
+	if f.lend("two", ForAgent, "main").Dir != second.Dir || f.lend("four", ForAgent, "main").Dir != first.Dir {
+		t.Error("an owner did not get its own directory back")
+	}
+	if f.lend("three", ForAgent, "main").Dir == checks.Dir {
+		t.Error("an agent got a checkout that was used for checks")
+	}
+	if root, _ := Find(f.home, first.Dir+"/src"); root != f.repo.Root {
+		t.Errorf("Find gave %q", root)
+	}
+}
+
+func TestGCNeverRemovesTheOnlyCopy(t *testing.T) {
+	f := setUp(t, sample+"git clone -q . ../other")
+	live, dead, newer := f.lend("live", ForAgent, "main"), f.lend("dead", ForAgent, "main"), f.lend("newer", ForAgent, "main")
+	f.sh(dead.Dir, "echo precious >new")
+	f.ok(os.WriteFile(newer.slot.books("lease.json"), []byte(`{"version": 2, "kind": "agent"}`), 0o600))
+	root := f.repo.Root
+	orphan := f.open(root+"/../other").lend("orphan", ForAgent, "main")
+	f.ok(os.RemoveAll(f.repo.Root))
+
+	results := must(GC(t.Context(), f.home, func(owner string) bool { return owner == "live" }))
+	if !exists(live.Dir) || exists(dead.Dir) || !exists(newer.Dir) || !exists(orphan.Dir) ||
+		len(results[1].Rescued) != 1 || !strings.Contains(results[3].Reason, "only copy") {
+		t.Errorf("got %+v", results)
+	}
+	f.expect(root, rescuedText, "precious")
+}
