@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 
@@ -17,12 +18,21 @@ func (a *app) settingsFiles() settings.Files {
 
 type configFlags struct{ project, asJSON bool }
 
+func (f configFlags) files(ctx context.Context, a *app) settings.Files {
+	if f.project {
+		return a.settingsFiles().OrNewProject(ctx, a.dir)
+	}
+	return a.settingsFiles()
+}
+
 func configCommand(a *app) *cobra.Command {
 	var flags configFlags
 	cmd := parentCommand("config", "Read and change settings",
 		&cobra.Command{
 			Use: "get [KEY]", Short: "Print a setting, or all of a file", Args: cobra.MaximumNArgs(1),
-			RunE: func(_ *cobra.Command, args []string) error { return getConfig(a, append(args, "")[0], flags) },
+			RunE: func(cmd *cobra.Command, args []string) error {
+				return getConfig(a, flags.files(cmd.Context(), a), append(args, "")[0], flags)
+			},
 		},
 		&cobra.Command{
 			Use: "set KEY VALUE [KEY VALUE]...", Short: "Change settings, all or none",
@@ -37,8 +47,8 @@ func configCommand(a *app) *cobra.Command {
 			},
 			RunE: func(cmd *cobra.Command, args []string) error {
 				var changes []config.Change
-				for ; len(args) > 0; args = args[2:] {
-					change, err := a.settingsFiles().Parse(args[0], args[1], flags.project)
+				for files := flags.files(cmd.Context(), a); len(args) > 0; args = args[2:] {
+					change, err := files.Parse(args[0], args[1], flags.project)
 					if err != nil {
 						return err
 					}
@@ -75,8 +85,7 @@ func configCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func getConfig(a *app, key string, flags configFlags) error {
-	files := a.settingsFiles()
+func getConfig(a *app, files settings.Files, key string, flags configFlags) error {
 	value, err := files.Get(key, flags.project)
 	if err != nil {
 		return err
@@ -99,7 +108,7 @@ func getConfig(a *app, key string, flags configFlags) error {
 }
 
 func changeConfig(a *app, cmd *cobra.Command, changes []config.Change, flags configFlags) error {
-	warnings, err := a.settingsFiles().Apply(cmd.Context(), changes, flags.project)
+	warnings, err := flags.files(cmd.Context(), a).Apply(cmd.Context(), changes, flags.project)
 	if err != nil {
 		return err
 	}

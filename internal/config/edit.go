@@ -66,7 +66,7 @@ func (f File) Get(key string) (any, error) {
 }
 
 // ParseValue reads a value typed on a command line: text for a key that takes text, and YAML otherwise.
-// A list may also be given as its only item.
+// A list may also be given as its only item, and a list of models with commas.
 func (f File) ParseValue(key, text string) (any, error) {
 	schema, err := f.schema().At(key)
 	if err != nil {
@@ -77,8 +77,12 @@ func (f File) ParseValue(key, text string) (any, error) {
 		return text, nil
 	} else if trimmed == "" {
 		return nil, fmt.Errorf("%s needs a value; to remove it, run `convene config unset %s`", key, key)
-	} else if schema.Type == "array" && !strings.HasPrefix(trimmed, "[") && !strings.HasPrefix(trimmed, "- ") {
-		return []any{text}, nil
+	} else if schema.Type == "array" && !strings.HasPrefix(trimmed, "[") && !strings.HasPrefix(trimmed, "{") && !strings.HasPrefix(trimmed, "- ") {
+		// A command may hold a comma, and a model's name may not.
+		if strings.HasSuffix(key, "models") {
+			return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' }), nil
+		}
+		return []string{text}, nil
 	}
 	var value any
 	if err := yaml.Unmarshal([]byte(text), &value); err != nil {

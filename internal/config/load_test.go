@@ -61,7 +61,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"arbitr: {}":                              `unknown key "arbitr" (did you mean "arbiter"?)`,
 		"Models: []":                              `did you mean "models"`,
-		"models: [{id: a/b, tast: 3}]":            `"models[0].tast" (did you mean "taste"?)`,
+		"models: [{id: a/b, tatse: 3}]":           `"models[0].tatse" (did you mean "taste"?)`,
 		"models: [{id: a/b, taste: 11}]":          "models[0].taste is \"11\"; it must be a number from 0 to 10",
 		"models: [{id: a/b, price_in: .nan}]":     "must be a number",
 		"models: [{cost: 3}]":                     "models[0] has no id",

@@ -68,6 +68,18 @@ func FindProjectFolder(dir string, home Home) string {
 	}
 }
 
+// NewProjectFolder returns where a repository that has no project folder would get one, or "" if that is home.
+func NewProjectFolder(root string, home Home) string {
+	folder := filepath.Join(root, ProjectFolderNames[0])
+	userHome, _ := os.UserHomeDir()
+	if resolved, _ := filepath.EvalSymlinks(userHome); root == resolved || folder == string(home) {
+		return ""
+	} else if info, err := os.Stat(folder); err == nil && isHome(info, home) {
+		return ""
+	}
+	return folder
+}
+
 // isHome also rules out the default home when $CONVENE_HOME points elsewhere.
 func isHome(folder fs.FileInfo, home Home) bool {
 	userHome, _ := os.UserHomeDir()

@@ -76,13 +76,6 @@ func (p Problems) Error() string { return strings.Join(p, "; ") }
 
 func (p *Problems) add(format string, args ...any) { *p = append(*p, fmt.Sprintf(format, args...)) }
 
-func (p Problems) orNil() error {
-	if len(p) == 0 {
-		return nil
-	}
-	return p
-}
-
 // Path is where the user's guide is. A relative setting starts from home, so that no repository can supply the file.
 func Path(home config.Home, arbiter config.Arbiter) string {
 	path := config.ExpandTilde(cmp.Or(strings.TrimSpace(arbiter.Guide), "model-routing-guide.md"))

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/suggest"
 )
 
 // Role is what the router needs to know of a role's file.
@@ -52,8 +55,8 @@ func (r *Router) Candidates(ctx context.Context, role Role, named []string) (Can
 		fromProject bool
 	}{
 		{FromFlags, named, false},
-		{FromProjectRole, r.projectRoles[role.Name].Models, true},
-		{FromHomeRole, r.user.Roles[role.Name].Models, false},
+		{FromProjectRole, ladderFor(r.projectRoles, role.Name, &skipped), true},
+		{FromHomeRole, ladderFor(r.user.Roles, role.Name, &skipped), false},
 		{FromRoleFile, role.Models, role.FromProject},
 	} {
 		if len(source.patterns) == 0 {
@@ -83,6 +86,22 @@ func (r *Router) Candidates(ctx context.Context, role Role, named []string) (Can
 		return candidates, r.noHarness()
 	}
 	return candidates, nil
+}
+
+// ladderFor finds a role's ladder in any letter case, and notes one that seems to be meant for it.
+func ladderFor(roles map[string]config.RolePreference, role string, notes *[]string) []string {
+	names := slices.Sorted(maps.Keys(roles))
+	if at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, role) }); at >= 0 {
+		return roles[names[at]].Models
+	}
+	// Short names, such as docs and ops, are all alike.
+	const distinctive = 6
+	for _, name := range names {
+		if hint := suggest.DidYouMean(name, []string{role}); hint != "" && len(role) >= distinctive {
+			*notes = append(*notes, fmt.Sprintf("the ladder under roles.%s is not used%s", name, hint))
+		}
+	}
+	return nil
 }
 
 func (r *Router) noHarness() error {

@@ -75,6 +75,7 @@ func TestPrecedence(t *testing.T) {
 		{name: "home", settings: homeRole, file: "claude/file", want: "home role [codex/home]"},
 		{name: "file", settings: scored, file: "claude/file", want: "role file [claude/file]"},
 		{name: "scope", settings: scored, want: "scope [claude/small codex/middle claude/large]"},
+		{name: "a role in capitals", settings: "roles: {Implement: {models: [codex]}}", want: "home role [codex]"},
 		{name: "nothing", want: "installed harnesses [claude codex]"},
 		{name: "project within the scope", settings: scored, project: "claude/dear large:high", want: "project role [claude/large:high]"},
 		{name: "project outside the scope", settings: scored + homeRole, project: "claude/dear", want: "home role [codex/home]"},

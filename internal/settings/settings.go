@@ -13,6 +13,8 @@ import (
 
 	"github.com/convene-dev/convene/internal/arbiter"
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/git"
+	"github.com/convene-dev/convene/internal/role"
 	"github.com/convene-dev/convene/internal/route"
 )
 
@@ -24,7 +26,17 @@ type Files struct {
 }
 
 // ErrNoProject refuses a change to a project's settings where there is no project.
-var ErrNoProject = errors.New("there is no project folder here; run `convene init`, or make a .convene directory at the repository's root")
+var ErrNoProject = errors.New("there is no project here; run this inside a repository, or leave out --project")
+
+// OrNewProject gives a repository that has no project folder the one that its first setting would create.
+func (f Files) OrNewProject(ctx context.Context, dir string) Files {
+	if f.ProjectFolder == "" {
+		if repo, err := git.Open(ctx, dir); err == nil {
+			f.ProjectFolder = config.NewProjectFolder(repo.Root, f.Home)
+		}
+	}
+	return f
+}
 
 // file returns the file that holds a key: the project's if asked, else home's.
 func (f Files) file(key string, project bool) (config.File, error) {
@@ -152,7 +164,7 @@ func (f Files) acceptUser(ctx context.Context, name string, data []byte, changes
 			}
 		}
 	}
-	skipped, err := checkLadders(ctx, router, user.Roles, changes)
+	skipped, err := f.checkLadders(ctx, router, user.Roles, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -195,14 +207,18 @@ func (f Files) acceptProject(ctx context.Context, name string, data []byte, chan
 	if err != nil {
 		return nil, err
 	}
-	skipped, err := checkLadders(ctx, route.New(f.Home, user, project.Roles), project.Roles, changes)
+	skipped, err := f.checkLadders(ctx, route.New(f.Home, user, project.Roles), project.Roles, changes)
 	return append(project.Warnings, skipped...), err
 }
 
-func checkLadders(ctx context.Context, router *route.Router, roles map[string]config.RolePreference, changes []config.Change) (skipped []string, err error) {
-	for _, role := range slices.Sorted(maps.Keys(roles)) {
-		if touches(changes, "roles."+role) && len(roles[role].Models) > 0 {
-			candidates, err := router.Candidates(ctx, route.Role{Name: role}, nil)
+func (f Files) checkLadders(ctx context.Context, router *route.Router, roles map[string]config.RolePreference, changes []config.Change) (skipped []string, err error) {
+	for _, name := range slices.Sorted(maps.Keys(roles)) {
+		if touches(changes, "roles."+name) && len(roles[name].Models) > 0 {
+			// Only a warning, since another project may define it.
+			if _, err := role.Load(f.Home, f.ProjectFolder).Get(name); err != nil {
+				skipped = append(skipped, err.Error())
+			}
+			candidates, err := router.Candidates(ctx, route.Role{Name: name}, nil)
 			if err != nil {
 				return nil, err
 			}
@@ -220,9 +236,9 @@ func (f Files) shadowed(changes []config.Change) (warnings []string) {
 	if err != nil {
 		return []string{err.Error()}
 	}
-	for _, role := range slices.Sorted(maps.Keys(project.Roles)) {
-		if len(project.Roles[role].Models) > 0 && touches(changes, "roles."+role) {
-			warnings = append(warnings, fmt.Sprintf("the project's roles.%s in %s shadows this value here", role, config.ProjectFile(f.Home, f.ProjectFolder).Path))
+	for _, name := range slices.Sorted(maps.Keys(project.Roles)) {
+		if len(project.Roles[name].Models) > 0 && touches(changes, "roles."+name) {
+			warnings = append(warnings, fmt.Sprintf("the project's roles.%s in %s shadows this value here", name, config.ProjectFile(f.Home, f.ProjectFolder).Path))
 		}
 	}
 	return warnings
