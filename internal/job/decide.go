@@ -65,7 +65,7 @@ func (s *State) advanceWork(now time.Time) {
 		checkingBase = true
 	}
 	// A merge changes the base, and checks use the baseline's checkout.
-	if busy || checkingBase && (s.Phase == Check || s.Phase == Final || s.MergeWith != "") {
+	if busy || checkingBase && (s.Phase == Check || s.Phase == Final || s.MergeWith != "" || s.Rules.BaselineFirst && len(s.Rounds) == 0) {
 		return
 	}
 	switch {

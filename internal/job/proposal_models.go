@@ -25,6 +25,12 @@ func (m *Manager) findModels(ctx context.Context, p *Proposal, request Request) 
 			return err
 		}
 		implementer, p.Warnings = spec.Implementers.Models[0], append(p.Warnings, spec.Implementers.Skipped...)
+		if len(spec.Checks) > 0 && !spec.AllowFailing {
+			query := route.Query{Role: implementRole, Brief: spec.Brief, Candidates: spec.Implementers, RungsLeft: (p.Rules.Caps.Rounds + 1) / turnsPerRung}
+			if p.Rules.BaselineFirst, err = router.DependsOnBase(ctx, query); err != nil {
+				return err
+			}
+		}
 	}
 	named := request.namedReviewers()
 	if p.Rules.Seats != 0 || p.Rules.QA {

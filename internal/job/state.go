@@ -24,6 +24,8 @@ type Rules struct {
 	Caps        Caps `json:"caps"`
 	Checks      bool `json:"checks"`
 	FinalChecks bool `json:"final_checks,omitempty"`
+	// BaselineFirst holds the first implementer back, because its model depends on whether a check fails on the base.
+	BaselineFirst bool `json:"baseline_first,omitempty"`
 	// Seats counts the routed seats, or is AutoSeats.
 	Seats int `json:"seats"`
 	// Self is the calling host's model, when its conversation is forked into one more seat.

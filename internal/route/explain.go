@@ -58,3 +58,19 @@ func (r *Router) Recommend(ctx context.Context, q Query) (Choice, error) {
 	}
 	return choose(q, ranking, nil)
 }
+
+// DependsOnBase reports whether a check that fails on the base would change the choice. Only then is it worth
+// waiting for the base's results before the first agent starts.
+func (r *Router) DependsOnBase(ctx context.Context, q Query) (bool, error) {
+	if q.Candidates.Source != FromScope {
+		return false, nil
+	}
+	q.Verification = Checks
+	passing, err := r.Choose(ctx, q)
+	if err != nil {
+		return false, err
+	}
+	q.Verification = FailingCheck
+	failing, err := r.Choose(ctx, q)
+	return passing.Model != failing.Model, err
+}

@@ -24,6 +24,9 @@ func TestAUsageLimitInClaudeHandsTheJobToCodex(t *testing.T) {
 	w.Write(t, "repo/README", "text\n")
 	w.Commit(t)
 	server := w.UseReal(t, "claude", "codex")
+	// Claude Code reports a reset time only to a subscriber. The proxy keeps a subscriber's side requests on loopback.
+	w.Env = append(slices.DeleteFunc(w.Env, func(variable string) bool { return strings.HasPrefix(variable, "ANTHROPIC_API_KEY=") }),
+		"CLAUDE_CODE_OAUTH_TOKEN=dummy", "HTTPS_PROXY="+server.URL, "NO_PROXY=127.0.0.1")
 	resetAt := time.Now().Add(2 * time.Hour).Truncate(time.Second)
 	server.Play(func(r endpoint.Request) endpoint.Reply {
 		if r.API == endpoint.Messages {
