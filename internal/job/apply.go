@@ -150,6 +150,8 @@ func (s *State) applyTurn(step Step, result Result) {
 	s.moveHead(step, result)
 	reply, ladder, rung := result.Replies[0], &s.Ladder, s.rung()
 	rung.Spent.Add(reply.Spent)
+	// What the router said of its own choice does not hold for a model that the arbiter put in its place.
+	rung.Last = rung.Last && cmp.Or(reply.Model, rung.Model).Name() == rung.Model.Name()
 	rung.Model, rung.Session = cmp.Or(reply.Model, rung.Model), cmp.Or(reply.Session, rung.Session)
 	// An agent that edits and says nothing has still taken its turn: the checks judge it.
 	if reply.Error == "" || reply.Error == harness.Empty && result.Flaw != FlawEmpty {

@@ -40,7 +40,7 @@ func (w *Worker) implement(ctx context.Context, s *State, step Step) (Result, ac
 	request.Prompt = prompt
 	request.Pinned = call.Resume != "" || w.Spec.Implementers.Source == route.FromFlags
 	request.Among = slices.DeleteFunc(slices.Clone(w.Spec.Implementers.Models), func(model harness.Model) bool {
-		return slices.Contains(s.Ladder.Passed, model) || slices.Contains(s.Ladder.Broken, model)
+		return slices.ContainsFunc(slices.Concat(s.Ladder.Passed, s.Ladder.Broken), func(gone harness.Model) bool { return gone.Name() == model.Name() })
 	})
 	checkEnv, err := check.JobEnv(w.home, w.Spec.Checks)
 	if err != nil {
