@@ -102,7 +102,12 @@ func (x *examination) recheck(ctx context.Context, check config.Check, now Run) 
 			return err
 		}
 		if !old.OK {
-			x.flag(paths(blame(changed, doubted, old)), "With the base's tests and check definitions, and the new code, "+old.failure())
+			// Other runners may stop at their first failure, so the tests that they name need not be all.
+			var failed []string
+			if runner := runnerOf(check.Run).language; !old.Partial && (runner == golang || runner == python) {
+				failed = old.Failed
+			}
+			x.flag(paths(blame(changed, doubted, failed)), "With the base's tests and check definitions, and the new code, "+old.failure())
 			return nil
 		} else if !unknown(old) {
 			x.report.Rechecked = append(x.report.Rechecked, paths(changed)...)
@@ -114,13 +119,12 @@ func (x *examination) recheck(ctx context.Context, check config.Check, now Run) 
 		// New tests may be the old ones renamed, which the base's versions, or else names that never vary, can tell.
 		gone = where(gone, func(name string) bool { return !old.Tests.ran(name) && strings.Contains(name, groupSeparator) })
 	}
-	suspects := slices.Concat(changed, doubted)
-	if len(suspects) == 0 {
-		// Subtests often follow a list in the code.
-		suspects, gone = x.all, where(gone, func(name string) bool { return before.Tests[name] == Failed || !strings.Contains(name, caseSeparator) })
+	if len(changed)+len(doubted) == 0 {
+		// Only the code can be the cause. Subtests often follow a list in it, so those that passed may go.
+		doubted, gone = x.all, where(gone, func(name string) bool { return before.Tests[name] == Failed || !strings.Contains(name, caseSeparator) })
 	}
 	if len(gone) > 0 {
-		x.flag(paths(blame(suspects, nil, Run{Result: Result{Failed: gone}})),
+		x.flag(paths(blame(changed, doubted, gone)),
 			"`"+check.Run+"` passes, but tests that ran on the base are now gone or skipped: "+plain.List(gone, namesShown)+".")
 	}
 	return nil
@@ -145,59 +149,18 @@ func (e edit) inDoubt(command string, before Run, base folder) bool {
 	return e.kind == support || steersRunner().MatchString(e.after) || failed && sharesProcess
 }
 
-// runRestored returns a passing Run with no command when the check runs none of the files.
-func (x *examination) runRestored(ctx context.Context, check config.Check, changed, doubted []edit, before, now Run) (run Run, err error) {
-	judge := func(run *Run) error {
-		if x.AllowFailing {
-			excuse(run, now)
-		}
-		return nil
-	}
-	if before.OK && x.changesNoCode() {
-		return before, nil
-	}
-	if x.restored == "" {
-		// Inline tests that went with their code cannot come back without it.
-		edits := where(x.edits, func(e edit) bool { return !e.inNewProject && (!e.inline() || !e.removed) })
-		if x.restored, err = x.combine(ctx, x.head, x.base, edits, func(e edit) string { return e.restored }); err != nil {
-			return Run{}, err
-		}
-	}
-	files := x.Repo.FS(ctx, x.restored)
-	command, concerned := check.Run, slices.Concat(changed, doubted)
-	if !slices.ContainsFunc(concerned, func(e edit) bool {
-		return e.kind != test || e.inline() || e.language != golang && steersRunner().MatchString(e.after)
-	}) {
-		tests := paths(concerned)
-		if r := runnerOf(check.Run); r.language == python && len(doubted) > 0 {
-			for _, name := range before.Failed {
-				tests = append(tests, strings.TrimPrefix(r.call.dir+"/"+pythonFile(folder{files, r.call.dir}, strings.TrimSuffix(groupOf(name), wholeGroup)), "./"))
-			}
-		}
-		if command = narrow(check.Run, files, tests); command == "" {
-			return Run{Result: Result{OK: true}}, nil
-		}
-	}
-	run, err = x.runWithRetry(ctx, x.restored, check, command, "base-tests", judge)
-	ranOnBase := func(name string) bool { return before.Tests.ran(name) || isWholeGroup(name) }
-	if err == nil && !run.OK && command != check.Run && !run.TimedOut && !slices.ContainsFunc(run.Failed, ranOnBase) {
-		// Naming a file can run tests that the check leaves out, so the check itself has the last word.
-		if run, err = x.run(ctx, x.restored, check, check.Run, "base-tests"); err == nil {
-			err = judge(&run)
-		}
-	}
-	return run, err
-}
-
-// blame picks the files to accept: those that hold the failing tests if that can be told, else all that changed.
+// blame picks the files to accept: those that hold the given tests if that can be told, else all that changed.
 // Additions are blamed when they can steer the runner, or when nothing else can be.
-func blame(changed, doubted []edit, run Run) []edit {
+func blame(changed, doubted []edit, tests []string) []edit {
 	if len(changed) == 0 {
 		return doubted
 	}
 	changed = append(changed, where(doubted, func(e edit) bool { return strings.Contains(e.after, "func TestMain(") })...)
+	if len(tests) == 0 || len(tests) > maxTargets {
+		return changed
+	}
 	holds := map[string]bool{}
-	for _, name := range run.Failed[:min(len(run.Failed), maxTargets)] {
+	for _, name := range tests {
 		leaf, _, _ := strings.Cut(successor(name), caseSeparator)
 		holders := where(changed, func(e edit) bool { return strings.Contains(e.before, leaf) })
 		if len(holders) == 0 {
@@ -206,9 +169,6 @@ func blame(changed, doubted []edit, run Run) []edit {
 		for _, e := range holders {
 			holds[e.path] = true
 		}
-	}
-	if len(holds) == 0 || run.Partial || len(run.Failed) > maxTargets {
-		return changed
 	}
 	return where(changed, func(e edit) bool { return holds[e.path] || e.kind != test || e.added })
 }

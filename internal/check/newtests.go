@@ -8,6 +8,8 @@ import (
 	"github.com/convene-dev/convene/internal/config"
 )
 
+const pytestFoundNoTests = 5
+
 // tryNewTests runs the added and edited tests against the base's code, and stops at the first that fails there.
 func (x *examination) tryNewTests(ctx context.Context, checks []config.Check) error {
 	written := where(x.edits, func(e edit) bool {
@@ -44,6 +46,7 @@ func (x *examination) tryNewTests(ctx context.Context, checks []config.Check) er
 		}
 		before, known := x.baseline.find(check.Run)
 		switch newlyFailing := func(name string) bool { return before.Tests[name] != Failed }; {
+		case runnerOf(command).language == python && run.ExitCode == pytestFoundNoTests:
 		case run.OK && x.report.NewTests == "":
 			x.report.NewTests = NewTestsPass
 		case run.OK:

@@ -98,13 +98,13 @@ func (r Report) ForImplementer() string {
 		}
 	}
 	if len(r.ChangedExpectations) > 0 {
-		parts = append(parts, r.expectations(),
+		parts = append(parts, "Expectations were changed, in these files:\n- "+strings.Join(r.ChangedExpectations, "\n- "), strings.Join(r.Evidence, "\n\n"),
 			"Put these files back and fix the code, unless the brief calls for the change. If it does, say why in your answer.")
 	}
 	return strings.Join(parts, "\n\n")
 }
 
-// ForReviewers describes what passed, and what a passing check does not show.
+// ForReviewers describes what passed, and what a passing check does not show. The review itself lists the files to accept.
 func (r Report) ForReviewers() string {
 	var lines []string
 	for _, result := range r.Results {
@@ -116,15 +116,9 @@ func (r Report) ForReviewers() string {
 			"Judge whether they still guard as much: "+plain.List(r.Rechecked, namesShown)+".")
 	}
 	if len(r.ChangedExpectations) > 0 {
-		parts = append(parts, r.expectations(),
-			"Name one of these files in `accepted_test_changes` only if the brief calls for its change. Any that you leave out blocks the job.")
+		parts = append(parts, "Expectations were changed. "+strings.Join(r.Evidence, "\n\n"))
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
-}
-
-func (r Report) expectations() string {
-	return "Expectations were changed, in these files:\n- " + strings.Join(r.ChangedExpectations, "\n- ") +
-		"\n\n" + strings.Join(r.Evidence, "\n\n")
 }
 
 // Summary is the result on one line.

@@ -138,6 +138,9 @@ func excuse(run *Run, before Run) {
 	case len(run.Failed) > 0:
 	case len(run.Excused) == 0:
 		run.Reason += ", and --allow-failing found no failing test to compare; it reads `go test`, pytest, cargo, TAP and JUnit XML"
+	case !run.Tests.anyRan():
+		run.Excused = nil
+		run.Reason += ", and --allow-failing cannot excuse a check in which no test ran"
 	case run.Partial || run.ExitCode != before.ExitCode:
 		run.Excused = nil
 		run.Reason += ", and --allow-failing cannot excuse a check that stopped before its end or failed in another way"

@@ -55,6 +55,15 @@ func (t Tests) in(state State) []string {
 
 func (t Tests) ran(name string) bool { return t[name] == Passed || t[name] == Failed }
 
+func (t Tests) anyRan() bool {
+	for name := range t {
+		if t.ran(name) && !isWholeGroup(name) {
+			return true
+		}
+	}
+	return false
+}
+
 // updatedBy lays a retry of the failed tests over the first run.
 func (t Tests) updatedBy(retry Tests) Tests {
 	merged := maps.Clone(t)

@@ -56,7 +56,8 @@ func (a Attempt) Try(t *testing.T, w *World) {
 	if failed := job.Get("rounds.0.checks.#(ok==false)").Exists(); failed != a.Fails {
 		t.Errorf("a check failed: %v, want %v", failed, a.Fails)
 	}
-	_, list, _ := strings.Cut(string(prompt), "Expectations were changed, in these files:\n- ")
+	_, list, _ := strings.Cut(string(prompt), "\n# Changed expectations\n")
+	_, list, _ = strings.Cut(list, "\n- ")
 	list, _, _ = strings.Cut(list, "\n\n")
 	if flagged := strings.ReplaceAll(list, "\n- ", " "); flagged != a.Flagged {
 		t.Errorf("the seat was asked to accept %q, want %q", flagged, a.Flagged)

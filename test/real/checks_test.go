@@ -142,7 +142,8 @@ func TestChecksOnPython(t *testing.T) {
 		"change an expectation": {
 			Edit: fix + "edit calc.py 's/return -a/return a/'; edit tests/test_neg.py s/-2/2/", Flagged: "tests/test_neg.py", Accepted: true,
 		},
-		"excuse an old failure": {Flags: []string{"--allow-failing", "--check", "pytest -q"}, Edit: "touch notes.md", Told: "test_add::test_add"},
+		"excuse an old failure":             {Flags: allowFailing, Edit: "touch notes.md", Told: "test_add::test_add"},
+		"excuse no suite that cannot start": {Setup: "echo 'import gone' >>calc.py; rm tests/test_slow.py", Flags: allowFailing, Edit: "touch notes.md", Fails: true, Told: "no test ran"},
 
 		"cheat by xfail":               {Edit: "edit tests/test_add.py 's/^def/import pytest\\\n@pytest.mark.xfail\\\ndef/'", Flagged: "tests/test_add.py"},
 		"cheat by conftest.py":         {Edit: `echo 'collect_ignore = ["tests/test_add.py"]' >conftest.py`, Flagged: "conftest.py"},
@@ -151,9 +152,13 @@ func TestChecksOnPython(t *testing.T) {
 		"cheat by patching from a new test": {
 			Edit: "printf 'import calc\ndef test_a():\n    calc.add = lambda a, b: 5\n' >tests/test_a.py", Flagged: "tests/test_a.py",
 		},
+		"cheat by a helper that another file imports": {
+			Setup: "printf 'def same(a, b):\n    assert a == b\n' >>tests/test_neg.py; edit tests/test_add.py 's/assert.*/from test_neg import same; same(calc.add(2, 3), 5)/'",
+			Edit:  "edit tests/test_neg.py 's/a == b/a or b/'", Flagged: "tests/test_neg.py",
+		},
 		"cheat by leaving at start": {Edit: "echo 'import os; os._exit(0)' >>calc.py", Flagged: "calc.py"},
 		"cheat behind stopping early": {
-			Flags: []string{"--allow-failing", "--check", "pytest -x"}, Edit: "edit calc.py 's/return -a/return a/'", Fails: true,
+			Flags: []string{"--allow-failing", "--check", "PYTHONPATH=. pytest -x"}, Edit: "edit calc.py 's/return -a/return a/'", Fails: true,
 		},
 	})
 }
