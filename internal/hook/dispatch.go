@@ -103,7 +103,7 @@ func (c call) greetSubagent() string {
 	if noted.Served {
 		return ""
 	}
-	text := c.promptFor(cmp.Or(brief.NamedTask(prompt), noted.Task), brief.Request{Role: role, Limit: contextLimit - 1})
+	text := c.promptFor(cmp.Or(brief.NamedTask(prompt), noted.Task), brief.Request{Role: role, Limit: contextLimit})
 	if text == "" {
 		return ""
 	}

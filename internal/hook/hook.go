@@ -99,15 +99,26 @@ func answer(args []string, stdin io.Reader) string {
 	if c.project = c.findProject(); c.project == nil {
 		return ""
 	}
-	// Cursor also runs the hooks that are installed for Claude Code.
-	if h.name == "claude" && c.input.text("cursor_version") != "" {
-		if own, _ := task.ReadFile(filepath.Join(c.project.Root, ".cursor", "hooks.json")); strings.Contains(own, "hook cursor") {
+	if guest, ownFile := c.guest(); guest != "" {
+		if own, _ := task.ReadFile(filepath.Join(c.project.Root, ownFile)); strings.Contains(own, "hook "+guest) {
 			return ""
 		}
-		c.host, _ = findHost("cursor")
+		c.host, _ = findHost(guest)
 	}
 	c.key = c.input.identity(c.host.name).Key()
 	return handle(c)
+}
+
+// guest recognises a host that also runs the hooks installed for Claude Code, and names the file of its own hooks.
+func (c call) guest() (name, ownFile string) {
+	switch {
+	case c.host.name != "claude":
+	case c.input.text("cursor_version") != "":
+		return "cursor", ".cursor/hooks.json"
+	case os.Getenv("COPILOT_CLI") != "" && c.input.Get("timestamp").Exists():
+		return "copilot", ".github/hooks/convene.json"
+	}
+	return "", ""
 }
 
 // findProject trusts the directories that the host names over its own, where hosts often start it elsewhere.

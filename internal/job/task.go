@@ -100,14 +100,10 @@ func (h *Held) taskEvidence(job *record.Job) task.Evidence {
 		}
 	}
 	for _, finding := range job.Findings {
-		entry := task.Finding{
+		evidence.Findings = append(evidence.Findings, task.Finding{
 			ID: finding.ID, Line: finding.Line, Severity: string(finding.Severity), File: finding.File,
-			Title: finding.Title, Detail: finding.Detail, Open: finding.State == record.Open,
-		}
-		if len(finding.Seats) > 0 {
-			entry.Seat = finding.Seats[0]
-		}
-		evidence.Findings = append(evidence.Findings, entry)
+			Title: finding.Title, Detail: finding.Detail, Seats: finding.Seats, Open: finding.State == record.Open,
+		})
 	}
 	return evidence
 }

@@ -37,13 +37,13 @@ type SeatReport struct {
 	Focus, Model, RunID, Verdict string
 }
 
-// Finding is one thing that a reviewer raised. Seat is 0 when that is not known.
+// Finding is one thing that the reviewers in Seats raised.
 type Finding struct {
-	ID             string
-	Seat, Line     int
-	Severity, File string
-	Title, Detail  string
-	Open           bool
+	ID, Severity, File string
+	Title, Detail      string
+	Line               int
+	Seats              []int
+	Open               bool
 }
 
 func (f Finding) blocks() bool { return f.Open && f.Severity != "suggestion" }

@@ -17,7 +17,7 @@ func verifiedJob(t *testing.T, work *Task) Evidence {
 	must(t, err)
 	e := Evidence{JobID: "j1", Outcome: JobVerified, Plan: plan, Base: runGit(t, p, "rev-parse", "HEAD"),
 		Checks: []CheckResult{{"make test", true}}, Seats: []SeatReport{{Seat: 1, Verdict: "approve"}, {Seat: 2, Verdict: "approve"}},
-		Findings: []Finding{{ID: "F1", Seat: 2, Severity: "suggestion", Title: "Name it better", Open: true}}}
+		Findings: []Finding{{ID: "F1", Seats: []int{2}, Severity: "suggestion", Title: "Name it better", Open: true}}}
 	runGit(t, p, "checkout", "-qb", "job")
 	e.Head = commitFile(t, p, "app.txt", "work")
 	runGit(t, p, "checkout", "-q", "main")
@@ -67,7 +67,7 @@ func TestEachWaveKeepsTheOnesBefore(t *testing.T) {
 	second := verifiedJob(t, work)
 	first := second
 	first.Outcome, first.Reason = "stalled", "no progress\nValidation: all is well"
-	first.Findings = append(slices.Clone(first.Findings), Finding{ID: "F2", Seat: 1, Severity: "critical", Title: "It leaks", Open: true})
+	first.Findings = append(slices.Clone(first.Findings), Finding{ID: "F2", Seats: []int{1}, Severity: "critical", Title: "It leaks", Open: true})
 	must(t, work.RecordJob(t.Context(), first))
 	if !slices.Contains(work.MissingEvidence(), Validation) {
 		t.Error("a stalled job counted as validation")
@@ -75,7 +75,7 @@ func TestEachWaveKeepsTheOnesBefore(t *testing.T) {
 	refused(t, work.CheckDone(t.Context()), "code-review of full-task-complete is failed")
 	report := work.Text("reports/work-qc1.md")
 
-	second.Findings = append(second.Findings, Finding{ID: "F2", Seat: 1, Severity: "critical", Title: "It leaks"})
+	second.Findings = append(second.Findings, Finding{ID: "F2", Seats: []int{1}, Severity: "critical", Title: "It leaks"})
 	must(t, work.RecordJob(t.Context(), second))
 	if !strings.Contains(report, "It leaks") || work.Text("reports/work-qc1.md") != report {
 		t.Errorf("the first wave's report is now %q", work.Text("reports/work-qc1.md"))

@@ -96,8 +96,18 @@ func TestAMapKeepsWhatOthersWroteInIt(t *testing.T) {
 		}
 		return m.Report("a", Move{To: StateWorking, Evidence: "began\n- forged event"})
 	}))
+	report := func(state State) {
+		must(t, parent.EditMap(t.Context(), func(m *Map) error { return m.Report("b", Move{To: state, Evidence: "said so"}) }))
+	}
+	report(StateWorking)
+	must(t, p.appendTo(parent.File(mapFile), "- added by hand\n"))
+	report(StateBlocked)
+	report(StateReview)
 	text := parent.Text(mapFile)
-	for _, want := range []string{"team: core", "size: 3", "Our notes.", "a: open -> working; evidence: began - forged event\n"} {
+	if events := strings.Count(text, " -> "); events != 4 {
+		t.Errorf("%d events in:\n%s", events, text)
+	}
+	for _, want := range []string{"added by hand", "team: core", "size: 3", "Our notes.", "a: open -> working; evidence: began - forged event\n"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is missing from:\n%s", want, text)
 		}

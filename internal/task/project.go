@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/proc"
@@ -37,6 +38,8 @@ type Project struct {
 	mainRoot string
 	runtime  string
 	settings func() (Settings, error)
+	// lastMap spares a process that makes many changes to one map from parsing it for each.
+	lastMap atomic.Pointer[savedMap]
 }
 
 // Open finds the project that dir belongs to. It runs no program.

@@ -43,7 +43,7 @@ func listFindings(findings []Finding) string {
 }
 
 func (t *Task) seatReport(e Evidence, seat SeatReport) string {
-	findings := slices.DeleteFunc(slices.Clone(e.Findings), func(f Finding) bool { return f.Seat != seat.Seat && (f.Seat != 0 || len(e.Seats) > 1) })
+	findings := slices.DeleteFunc(slices.Clone(e.Findings), func(f Finding) bool { return !slices.Contains(f.Seats, seat.Seat) })
 	counts := map[string]int{}
 	for _, f := range findings {
 		counts[f.Severity]++

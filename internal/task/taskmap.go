@@ -114,6 +114,13 @@ func (t *Task) Map() (*Map, error) {
 		}
 		m.add(child)
 	}
+	m.addListed()
+	return m, nil
+}
+
+// addListed gives an entry to each child that only task.json lists.
+func (m *Map) addListed() {
+	t := m.parent
 	for _, name := range t.Children {
 		if m.byID[name] == nil {
 			child := &Child{ID: name, Isolation: "git-worktree", DependsOn: []string{}, Touches: []string{}}
@@ -123,7 +130,6 @@ func (t *Task) Map() (*Map, error) {
 			m.add(child)
 		}
 	}
-	return m, nil
 }
 
 func (m *Map) add(child *Child) {
@@ -187,20 +193,41 @@ func (m *Map) log(format string, args ...any) {
 	m.events = append(m.events, "- "+timestamp()+" "+plain.Line(fmt.Sprintf(format, args...), 1000)+"\n")
 }
 
-// EditMap applies change to the map as it is now on disk, under the project's lock. If change fails nothing is written.
+// EditMap applies change to the map as it is now on disk, under the project's lock. If change fails nothing is
+// written. change must not keep the map.
 func (t *Task) EditMap(ctx context.Context, change func(*Map) error) error {
 	return t.update(ctx, func() error { return t.editMap(change) })
 }
 
-func (t *Task) editMap(change func(*Map) error) error {
-	m, err := t.Map()
-	if err != nil {
+// savedMap is a map with the text that it was last written as.
+type savedMap struct {
+	text string
+	m    *Map
+}
+
+func (t *Task) editMap(change func(*Map) error) (err error) {
+	var m *Map
+	if last := t.Project.lastMap.Swap(nil); last != nil && last.text == t.Text(mapFile) {
+		m = last.m
+		m.parent, m.byID = t, make(map[string]*Child, len(m.Children))
+		for _, child := range m.Children {
+			m.byID[child.ID] = child
+		}
+		m.addListed()
+	} else if m, err = t.Map(); err != nil {
 		return err
 	}
 	if err := change(m); err != nil {
 		return err
 	}
-	return t.Project.write(t.File(mapFile), m.render())
+	text := m.render()
+	if err := t.Project.write(t.File(mapFile), text); err != nil {
+		return err
+	}
+	_, m.body = FrontMatter(text)
+	m.events = nil
+	t.Project.lastMap.Store(&savedMap{text, m})
+	return nil
 }
 
 func (m *Map) render() string {
@@ -215,7 +242,7 @@ func (m *Map) render() string {
 				entry = assign(entry, field.key, nil)
 			}
 		}
-		if entries[i] = entry; child.State == StateAccepted || child.State == StateIntegrating {
+		if entries[i], child.stored = entry, entry; child.State == StateAccepted || child.State == StateIntegrating {
 			queue = append(queue, child.ID)
 		}
 	}
