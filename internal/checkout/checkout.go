@@ -87,6 +87,7 @@ func (c *Checkout) mend(ctx context.Context) error {
 }
 
 // Reset leaves exactly the files of commit, and those that Provision provided.
+// An agent that goes on from its own last Save also keeps its ignored files.
 // What an agent left unsaved goes to a rescue ref first.
 func (c *Checkout) Reset(ctx context.Context, commit string) error {
 	return c.locked(ctx, func() error { return c.reset(ctx, commit, nil) })
@@ -108,6 +109,9 @@ func (c *Checkout) reset(ctx context.Context, revision string, merging []string)
 	from := c.state.Commit
 	if !c.state.Ready || c.state.Saving {
 		from = ""
+	}
+	if c.slot.Kind == ForAgent && c.state.Borrower == c.slot.Owner && from == commit && !found.modified {
+		found.untracked = nil // All are ignored files, which an agent keeps from one turn to the next.
 	}
 	if c.state.Ready, c.state.Saving = false, false; from != commit || !found.clean() {
 		if err := c.record(); err != nil {

@@ -243,3 +243,10 @@ func TestAResolvedMergeHasBothParents(t *testing.T) {
 	f.save(c, "main")
 	f.expect(f.repo.Root, "git show -s --format=%s convene/job^1 convene/job^2; git show convene/job:a", "main side both")
 }
+
+func TestAnAgentKeepsItsIgnoredFilesBetweenTurns(t *testing.T) {
+	f := setUp(t, sample)
+	c := f.lend("one", ForAgent, "main")
+	f.sh(c.Dir, "echo x >a; echo built >build.log")
+	f.expect(f.lend("one", ForAgent, f.save(c, "main")).Dir, "cat build.log", "built")
+}

@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -90,10 +91,16 @@ func (c *Checkout) provide(ctx context.Context, plan Provision, originals invent
 	if err := c.copyIn(originals); err != nil {
 		return err
 	}
+	// A failed set-up still leaves a checkout in which work can be done and saved.
+	var failure error
 	for _, command := range plan.Commands {
-		if err := c.runSetup(ctx, command); err != nil {
-			return err
+		if failure = c.runSetup(ctx, command); failure != nil {
+			key = ""
+			break
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	found := c.top.survey(ctx)
 	made := append(found.untracked, c.top.untrackedInSubmodules(ctx, commit)...)
@@ -117,7 +124,7 @@ func (c *Checkout) provide(ctx context.Context, plan Provision, originals invent
 		return err
 	}
 	c.state.Ready, c.state.Saving, c.state.Merging, c.state.Provision = true, false, merging, key
-	return c.record()
+	return cmp.Or(c.record(), failure)
 }
 
 // claim returns, in order, the paths at or below which nothing may be committed. A small directory that git

@@ -59,15 +59,16 @@ func TestSetupStaysWarmAndLeftoversDoNot(t *testing.T) {
 	f.expect(c.Dir, allFiles, ". ./.gitignore ./a ./uv.lock")
 }
 
-func TestAFailedSetupSaysWhyAndLeavesNoWork(t *testing.T) {
+func TestAFailedSetupSaysWhyAndLosesNoLaterWork(t *testing.T) {
 	f := setUp(t, sample)
 	c := f.lend("one", ForAgent, "main")
 	err := c.Provision(t.Context(), Provision{Commands: []string{"touch half; echo no network; exit 3"}})
 	if failure, ok := errors.AsType[*SetupError](err); !ok || failure.Exit.Code != 3 || failure.Output != "no network\n" {
 		t.Fatalf("got %v", err)
 	}
+	f.sh(c.Dir, "echo mended >a")
 	f.save(c, "main")
-	f.expect(f.repo.Root, savedChanges, "")
+	f.expect(f.repo.Root, savedChanges, "M a")
 }
 
 func TestPlanProvision(t *testing.T) {
