@@ -72,8 +72,8 @@ func (d *claudeDecoder) system(line gjson.Result) {
 }
 
 func (d *claudeDecoder) assistant(line gjson.Result) {
-	if code := line.Get("error").Str; code != "" { // the CLI's own error, dressed as a message
-		d.apiError = code
+	if code := line.Get("error").Str; code != "" || line.Get("message.model").Str == "<synthetic>" { // the CLI's own words, dressed as a message
+		d.apiError = cmp.Or(code, d.apiError)
 		return
 	}
 	d.apiError = ""
@@ -83,8 +83,8 @@ func (d *claudeDecoder) assistant(line gjson.Result) {
 		d.addUsage(claudeUsage(usage))
 	}
 	subagent := line.Get("parent_tool_use_id").Str != ""
-	if model := line.Get("message.model").Str; !subagent && model != "<synthetic>" {
-		d.session(line.Get("session_id").Str, model) // an alias may fall back to an older model
+	if !subagent {
+		d.session(line.Get("session_id").Str, line.Get("message.model").Str) // an alias may fall back to an older model
 	}
 	for _, block := range line.Get("message.content").Array() {
 		switch kind := block.Get("type").Str; {
@@ -131,6 +131,12 @@ func (d *claudeDecoder) result(line gjson.Result) {
 	}
 	if d.done(); d.backgroundAgents > 0 {
 		d.linger.Stop()
+	}
+}
+
+func (d *claudeDecoder) finish(int) {
+	if !d.answered && d.apiError != "" {
+		d.fail(claudeErrorKind(d.apiError, 0, ""), "claude ended with "+d.apiError)
 	}
 }
 

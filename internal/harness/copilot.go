@@ -54,7 +54,12 @@ func prepareCopilot(c *Call) decoder {
 	// In a folder that the user trusts, it runs the project's hooks and MCP servers whatever else is set.
 	if workspace := c.emptyWorkspace(".github/hooks", ".github/copilot", ".github/mcp.json", ".github/lsp.json", ".github/extensions",
 		".github/skills", ".github/agents", ".mcp.json", ".vscode/mcp.json", ".claude", ".agents"); workspace != "" {
-		c.arg("-C", workspace, "--allow-all-paths") // --add-dir would load the repository's skills
+		c.arg("-C", workspace)
+		if req.Access.Writes() {
+			c.arg("--add-dir", req.Dir)
+		} else {
+			c.arg("--allow-all-paths") // --add-dir would load the repository's skills
+		}
 	}
 	c.arg(req.ExtraArgs...)
 	return d

@@ -60,6 +60,18 @@ func TestTheModelsWordsNeverSetTheErrorKind(t *testing.T) {
 	}
 }
 
+func TestALimitIsKnownWithoutAResultOrAStatus(t *testing.T) {
+	for _, stdout := range []string{
+		`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected"}}`,
+		`{"type":"assistant","message":{"model":"<synthetic>","content":[{"type":"text","text":"Usage limit reached"}]}}` + "\n" +
+			`{"type":"result","is_error":true,"result":"Usage limit reached"}`,
+	} {
+		if got, _ := play(t, "claude", Request{}, 1, claudeInit, stdout); got.ErrorKind != RateLimit {
+			t.Errorf("got %+v for %s", got, stdout)
+		}
+	}
+}
+
 func TestSuccessNeedsBothTheStreamAndTheExitCode(t *testing.T) {
 	for _, h := range builtIn() {
 		if got, _ := play(t, h.Name, Request{}, 0); got.ErrorKind != Empty {

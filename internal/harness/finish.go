@@ -67,6 +67,8 @@ func (c *Call) Finish(exitCode int) Summary {
 	case s.ErrorKind != "":
 	case !c.answered && c.req.session() != "" && containsAny(stderr, c.harness.noSession...):
 		s.ErrorKind, s.Error = BadSession, stderr
+	case exitedBadly && !c.active && kindOfError(0, stderr) != Other: // no model has spoken, so these are the CLI's words
+		s.ErrorKind, s.Error = kindOfError(0, stderr), stderr
 	case exitedBadly:
 		s.ErrorKind, s.Error = Crashed, cmp.Or(stderr, fmt.Sprintf("%s exited with code %d", c.harness.Name, exitCode))
 	case !c.answered && c.active:

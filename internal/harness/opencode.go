@@ -58,13 +58,13 @@ func configureOpenCode(c *Call) {
 	const variable = "OPENCODE_CONFIG_CONTENT"
 	config := settings{c, variable, c.getenv(variable)}
 	config.set("experimental.continue_loop_on_deny", "true") // or one refused tool ends the turn
+	outside := map[string]string{}
+	for _, dir := range c.req.ReadDirs {
+		outside[filepath.Join(dir, "*")] = "allow"
+	}
 	if access := c.req.Access; !access.Writes() {
 		rules := `"*":"deny","bash":"deny","edit":"deny"` // the last rule that matches wins
 		if access == Read {
-			outside := map[string]string{}
-			for _, dir := range c.req.ReadDirs {
-				outside[filepath.Join(dir, "*")] = "allow"
-			}
 			rules += `,"read":"allow","grep":"allow","glob":"allow","list":"allow","external_directory":` + string(toJSON(outside))
 			if c.req.Web {
 				rules += `,"webfetch":"allow","websearch":"allow"`
@@ -74,6 +74,8 @@ func configureOpenCode(c *Call) {
 		config.set("agent."+opencodeReader, `{"mode":"primary","permission":{`+rules+`}}`)
 		config.set("default_agent", `"`+opencodeReader+`"`)
 		c.setenv("OPENCODE_PERMISSION", "{"+rules+"}")
+	} else if len(outside) > 0 {
+		config.set("agent.build.permission.external_directory", string(toJSON(outside)))
 	}
 	c.setenv(variable, config.text)
 	if c.req.sealed() {

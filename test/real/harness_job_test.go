@@ -63,6 +63,9 @@ func TestRealCLIsTakeAJobThroughAFailedCheckAndAFindingToLanded(t *testing.T) {
 					t.Errorf("turn %d of the implementer's conversation was not told %q", turn, news)
 				}
 			}
+			if last := server.Last(); reviewer.harness == "codex" && (last.Turn != 1 || !gjson.Get(last.Body, `text.format.schema.required.#(=="findings")`).Exists()) {
+				t.Errorf("the resumed review had no strict schema: %s", gjson.Get(last.Body, "text"))
+			}
 			if slices.ContainsFunc(log, func(r endpoint.Request) bool { return !implements(r) && r.Has("echo goodbye") }) {
 				t.Error("the reviewer saw the implementer's conversation")
 			}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/convene-dev/convene/internal/harness"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/testkit/endpoint"
@@ -104,6 +106,37 @@ func TestSealedHarnessIgnoresTheRepository(t *testing.T) {
 		w.call(t, harness.Request{Access: harness.Write}, "implement")
 		if len(w.programsRun()) == 0 || !w.server.Last().Has("PLANTED") {
 			t.Errorf("unsealed, the settings must take effect, or this test proves nothing; ran %v", w.programsRun())
+		}
+	})
+}
+
+func TestSealedHarnessCanStillRunTheSoftware(t *testing.T) {
+	forEachCLI(t, builtInCLIs, func(t *testing.T, w cliWorld) {
+		w.plantProjectSettings(t)
+		w.server.Play(endpoint.Steps(endpoint.Shell("cd " + w.Path("repo") + " && sort README > sorted")))
+		w.call(t, harness.Request{Access: harness.Write, Sealed: true}, "try it")
+		if w.file("sorted") == "" || len(w.programsRun()) > 0 {
+			t.Errorf("the repository ran %v; the tools said %q", w.programsRun(), w.server.Last().Results)
+		}
+	})
+}
+
+func TestHarnessOffersTheWebToAReader(t *testing.T) {
+	tools := map[string]string{"claude": "WebFetch", "codex": `"external_web_access":true`, "gemini": "web_fetch", "opencode": "webfetch"}
+	forEachCLI(t, clisNamed("claude", "codex", "gemini", "opencode"), func(t *testing.T, w cliWorld) {
+		w.call(t, harness.Request{Access: harness.Read, Web: true}, "research")
+		if request := w.server.Last(); !request.Offers(tools[w.harness]) && !strings.Contains(request.Body, `"web_search",`+tools[w.harness]) {
+			t.Errorf("offered %v", request.Tools)
+		}
+	})
+}
+
+func TestClaudeDoesNotThinkAtEffortOff(t *testing.T) {
+	forEachCLI(t, clisNamed("claude"), func(t *testing.T, w cliWorld) {
+		w.effort = "off"
+		w.call(t, harness.Request{Access: harness.NoTools}, "choose")
+		if thinking := gjson.Get(w.server.Last().Body, "thinking.type").Str; thinking != "" && thinking != "disabled" {
+			t.Errorf("thinking is %s", thinking)
 		}
 	})
 }

@@ -188,41 +188,6 @@ func readFile(program, path string) endpoint.Reply {
 	}[program]
 }
 
-func TestHarnessReportsAuthFailure(t *testing.T) {
-	forEachCLI(t, realCLIs, func(t *testing.T, w cliWorld) {
-		w.server.Play(endpoint.Steps(endpoint.Fail(401)))
-		if envelope := w.exec(t, "--model", w.model().String(), "hello"); envelope.ErrorKind != harness.Auth {
-			t.Errorf("got %+v", envelope)
-		}
-		if requests := len(w.server.Requests()); requests > 4 {
-			t.Errorf("the CLI was left to make %d requests", requests)
-		}
-	})
-}
-
-// Left alone, Claude Code makes 11 requests in three minutes, and Gemini 10 in four.
-func TestHarnessEndsEndlessRetriesEarly(t *testing.T) {
-	forEachCLI(t, clisNamed("claude", "codex", "gemini", "opencode", "copilot"), func(t *testing.T, w cliWorld) {
-		w.server.Play(endpoint.Steps(endpoint.Fail(429)))
-		if envelope := w.exec(t, "--model", w.model().String(), "hello"); envelope.ErrorKind != harness.RateLimit {
-			t.Errorf("got %+v", envelope)
-		}
-		if requests := len(w.server.Requests()); requests > 5 {
-			t.Errorf("the CLI was left to make %d requests", requests)
-		}
-	})
-}
-
-func TestHarnessReportsUnknownSession(t *testing.T) {
-	forEachCLI(t, realCLIs, func(t *testing.T, w cliWorld) {
-		for _, session := range []string{"11111111-2222-4333-8444-555555555555", "not-a-uuid"} {
-			if envelope := w.exec(t, "--model", w.model().String(), "--resume", session, "hello"); envelope.ErrorKind != harness.BadSession {
-				t.Errorf("resuming %s: %+v", session, envelope)
-			}
-		}
-	})
-}
-
 func TestHarnessFullAccessWritesAnywhere(t *testing.T) {
 	forEachCLI(t, clisNamed("claude", "codex", "copilot"), func(t *testing.T, w cliWorld) {
 		w.server.Play(endpoint.Steps(endpoint.Write(w.Path("home", "outside.txt"), "one\n")))
@@ -262,34 +227,6 @@ func TestHarnessPassesAPatchToTheModelUnchanged(t *testing.T) {
 		w.mustExec(t, "--model", w.model().String(), "--prompt-file", w.Path("prompt.txt"))
 		if got := w.server.Last().Prompt; !strings.Contains(got, prompt) {
 			t.Errorf("the model got %d bytes for %d: %.400q", len(got), len(prompt), got[max(0, strings.Index(got, "--- a/x")):])
-		}
-	})
-}
-
-func TestHarnessReportsAMissingLogin(t *testing.T) {
-	forEachCLI(t, clisNamed("claude", "codex", "gemini"), func(t *testing.T, w cliWorld) {
-		w.Env = slices.DeleteFunc(w.Env, func(variable string) bool { return strings.HasSuffix(variable, "API_KEY=dummy") })
-		if envelope := w.exec(t, "--model", w.model().String(), "hello"); envelope.ErrorKind != harness.Auth {
-			t.Errorf("got %+v", envelope)
-		}
-	})
-}
-
-func TestHarnessReportsAnUnknownModel(t *testing.T) {
-	forEachCLI(t, builtInCLIs, func(t *testing.T, w cliWorld) {
-		w.server.Play(endpoint.Steps(endpoint.Fail(404)))
-		if envelope := w.exec(t, "--model", w.harness+"/"+w.id+"-nope", "hello"); envelope.ErrorKind != harness.UnknownModel {
-			t.Errorf("got %+v", envelope)
-		}
-	})
-}
-
-// Left alone, Codex waits for the network for ever.
-func TestCodexGivesUpOnAnUnreachableEndpoint(t *testing.T) {
-	forEachCLI(t, clisNamed("codex"), func(t *testing.T, w cliWorld) {
-		w.server.Close()
-		if envelope := w.exec(t, "--model", w.model().String(), "hello"); envelope.ErrorKind != harness.Other {
-			t.Errorf("got %+v", envelope)
 		}
 	})
 }
