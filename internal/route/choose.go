@@ -11,7 +11,7 @@ import (
 	"github.com/convene-dev/convene/internal/harness"
 )
 
-// ErrNoneLeft means that every candidate has stalled, is weaker than one that has, or cannot run.
+// ErrNoneLeft means that every candidate has stalled, is below one that has, or cannot run.
 var ErrNoneLeft = errors.New("no model is left to try")
 
 // Query asks for the next model.
@@ -19,7 +19,7 @@ type Query struct {
 	Role       string
 	Brief      string
 	Candidates Candidates
-	// Tried are the models whose work was not accepted, in order. The choice is a step up from them.
+	// Tried are the models whose work was not accepted, in order.
 	Tried []harness.Model
 	// Failed are the models that failed to log in, or were unknown, during this job. No waiting will cure that.
 	Failed       []harness.Model
@@ -48,7 +48,7 @@ func (r *Router) Choose(ctx context.Context, q Query) (Choice, error) {
 }
 
 func choose(q Query, ranking ranking, outages map[string]Outage) (Choice, error) {
-	open := slices.DeleteFunc(ranking.above(q.Tried), func(model harness.Model) bool { return hasName(q.Failed, model) })
+	open := slices.DeleteFunc(ranking.open(), func(model harness.Model) bool { return hasName(q.Failed, model) })
 	if len(open) == 0 {
 		return Choice{}, ErrNoneLeft
 	}
@@ -81,7 +81,9 @@ func reachable(models []harness.Model, outages map[string]Outage) []harness.Mode
 
 // ranking orders one query's candidates.
 type ranking interface {
-	// above returns, in a new slice, the candidates that are a step up from all of tried.
+	// open returns, in a new slice, the candidates that may follow those that the query has tried.
+	open() []harness.Model
+	// above returns the candidates that are a step up from all of tried.
 	above(tried []harness.Model) []harness.Model
 	// pick chooses one of the candidates, and says why.
 	pick(usable []harness.Model) (harness.Model, string)
@@ -91,11 +93,16 @@ func (r *Router) ranking(ctx context.Context, q Query) (ranking, error) {
 	if q.Candidates.Source == FromScope && !q.Candidates.Ordered {
 		return r.learned(ctx, q)
 	}
-	return fixedOrder(q.Candidates), nil
+	return fixedOrder{q.Candidates, q.Tried}, nil
 }
 
 // fixedOrder is a user's ladder, or the installed harnesses, of which none is known to be above another.
-type fixedOrder Candidates
+type fixedOrder struct {
+	Candidates
+	tried []harness.Model
+}
+
+func (f fixedOrder) open() []harness.Model { return f.above(f.tried) }
 
 func (f fixedOrder) above(tried []harness.Model) []harness.Model {
 	if !f.Ordered && len(tried) > 0 {

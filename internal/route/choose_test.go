@@ -237,3 +237,17 @@ func BenchmarkChoose(b *testing.B) {
 		}
 	}
 }
+
+func TestAStalledModelMayHandOverToACheapEqualButNotToAWeakOne(t *testing.T) {
+	r := newRouter(t, `models:
+  - {id: claude/a, cost: 9, intelligence: 8}
+  - {id: codex/equal, cost: 9, intelligence: 8}
+  - {id: codex/weak, cost: 10, intelligence: 3}`, nil)
+	q := query(t, r, "implement", "fix the parser", FailingCheck)
+	q.Tried = models("claude/a")
+	wantChoice(t, r, q, "codex/equal")
+	q.Tried = models("claude/a codex/equal")
+	if choice, err := r.Choose(t.Context(), q); !errors.Is(err, ErrNoneLeft) {
+		t.Errorf("got %+v, %v", choice, err)
+	}
+}

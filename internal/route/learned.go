@@ -106,17 +106,50 @@ func (l *learnedOrder) strongest(models []harness.Model) harness.Model {
 	})
 }
 
+// task is the policy's view of the query, with the given candidates and those that have tried.
+func (l *learnedOrder) task(candidates []harness.Model) (task ladder.Task, models []harness.Model) {
+	task.Verifier, models = l.Verification.verifier(), slices.Clone(candidates)
+	for _, model := range l.Tried {
+		if at := indexOf(l.Candidates.Models, model); at >= 0 {
+			models = appendNew(models, l.Candidates.Models[at])
+			task.Attempts = append(task.Attempts, ladder.Attempt{Model: l.Candidates.Models[at].String()})
+		}
+	}
+	for _, model := range models {
+		task.Models = append(task.Models, l.options[model].profile)
+	}
+	return task, models
+}
+
+// successors may take over from a model that stalled. Lesser taste may stand in during an outage, but not here.
+func (l *learnedOrder) successors() []harness.Model {
+	if l.kind != Taste {
+		return l.Candidates.Models
+	}
+	models, _ := l.tasteful(l.Candidates.Models)
+	return models
+}
+
+func (l *learnedOrder) open() (eligible []harness.Model) {
+	if len(l.Tried) == 0 {
+		return slices.Clone(l.Candidates.Models)
+	}
+	task, models := l.task(l.successors())
+	for _, estimate := range l.state.Estimates(task) {
+		if estimate.Eligible {
+			eligible = append(eligible, models[estimate.Model])
+		}
+	}
+	// Whatever the policy has come to think since, a model that was promised as a step up stays open.
+	return appendNew(eligible, l.above(l.Tried)...)
+}
+
 func (l *learnedOrder) above(tried []harness.Model) []harness.Model {
 	floor := -1.0
 	for _, model := range tried {
 		floor = max(floor, l.strength(model))
 	}
-	models := l.Candidates.Models
-	if l.kind == Taste && len(tried) > 0 {
-		// Lesser taste may stand in during an outage, but is no step up.
-		models, _ = l.tasteful(models)
-	}
-	return filter(models, func(model harness.Model) bool { return l.options[model].estimate.Solves > floor })
+	return filter(l.successors(), func(model harness.Model) bool { return l.options[model].estimate.Solves > floor })
 }
 
 func (l *learnedOrder) pick(usable []harness.Model) (harness.Model, string) {
@@ -153,18 +186,9 @@ func (l *learnedOrder) tasteful(models []harness.Model) ([]harness.Model, string
 }
 
 // plan asks the policy for a ladder. Its first rung is the choice; the rest is planned again if that stalls.
-// A job only moves up, since each rung inherits the work of the last, so a rung that is no stronger is left out.
+// It ends with the strongest candidate at the latest, since that one keeps all of a job's remaining rounds.
 func (l *learnedOrder) plan(usable []harness.Model) (rungs []harness.Model) {
-	task, models := ladder.Task{Verifier: l.Verification.verifier()}, slices.Clone(usable)
-	for _, model := range l.Tried {
-		if at := indexOf(l.Candidates.Models, model); at >= 0 {
-			models = appendNew(models, l.Candidates.Models[at])
-			task.Attempts = append(task.Attempts, ladder.Attempt{Model: l.Candidates.Models[at].String()})
-		}
-	}
-	for _, model := range models {
-		task.Models = append(task.Models, l.options[model].profile)
-	}
+	task, models := l.task(usable)
 	rungsLeft := ladder.MaxRungs
 	if l.Verification == None {
 		rungsLeft = 1
@@ -175,11 +199,15 @@ func (l *learnedOrder) plan(usable []harness.Model) (rungs []harness.Model) {
 		// Among models that nothing tells apart, the scope's order decides.
 		planned := l.options[models[at]].estimate
 		model := usable[slices.IndexFunc(usable, func(model harness.Model) bool {
-			return l.options[model].estimate.Solves == planned.Solves && l.options[model].estimate.CostUSD == planned.CostUSD
+			estimate := l.options[model].estimate
+			return estimate.Solves == planned.Solves && estimate.CostUSD == planned.CostUSD && !slices.Contains(rungs, model)
 		})]
-		if len(rungs) == 0 || planned.Solves > l.strength(rungs[len(rungs)-1]) {
-			rungs = append(rungs, model)
+		if rungs = append(rungs, model); planned.Solves >= l.strength(l.strongest(usable)) {
+			break
 		}
+	}
+	if len(rungs) == 0 {
+		return []harness.Model{l.strongest(usable)}
 	}
 	return rungs
 }

@@ -94,6 +94,10 @@ func TestPrecedence(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	tooMany := "models:"
+	for i := range MaxCandidates + 1 {
+		tooMany += fmt.Sprintf("\n  - {id: claude/m%d, cost: 1}", i)
+	}
 	for _, c := range []struct{ settings, named, want string }{
 		{"", "claude/claude-opus-4-6:xhigh", `unsupported effort "xhigh"; use one of off, low, medium, high, max`},
 		{"", "claude/claude-opus-4-6:hihg", `did you mean "high"`},
@@ -103,6 +107,7 @@ func TestRefusals(t *testing.T) {
 		{"", strings.Repeat("claude ", MaxCandidates+1), "at most 256"},
 		{"models: [nothing-1, claude/claude-opus-4-6, 'nothing-2*']", "", "nothing-1\" matches no model of an installed harness; see `convene models`\n\"nothing-2*"},
 		{"models: [claude/claude-opus-46]", "", `did you mean "claude/claude-opus-4-6"`},
+		{tooMany, "", "more than 256 models"},
 		{"models: [absent/x]", "", "absent is not installed"},
 		{scored + "roles: {implement: {models: [absent/x]}}", "", "absent is not installed"},
 	} {
