@@ -44,18 +44,29 @@ func (x *examination) tryNewTests(ctx context.Context, checks []config.Check) er
 		if err != nil {
 			return err
 		}
-		before, known := x.baseline.find(check.Run)
-		switch newlyFailing := func(name string) bool { return before.Tests[name] != Failed }; {
-		case runnerOf(command).language == python && run.ExitCode == pytestFoundNoTests:
-		case run.OK && x.report.NewTests == "":
-			x.report.NewTests = NewTestsPass
-		case run.OK:
-		case before.OK || !known || slices.ContainsFunc(run.Failed, newlyFailing):
-			x.report.NewTests = NewTestsFail
+		// Of several checks, the one that says most counts.
+		switch found := x.judgeNewTests(run, command != check.Run, concerned); {
+		case found == NewTestsFail:
+			x.report.NewTests = found
 			return nil
-		default:
-			x.report.NewTests = NewTestsUnclear
+		case found == NewTestsUnclear || x.report.NewTests == "":
+			x.report.NewTests = found
 		}
 	}
 	return nil
+}
+
+func (x *examination) judgeNewTests(run Run, narrowed bool, tests []edit) NewTests {
+	before, _ := x.baseline.find(run.Command)
+	switch {
+	case runnerOf(run.Command).language == python && run.ExitCode == pytestFoundNoTests:
+		return ""
+	case run.OK, narrowed && len(run.Tests) > 0 && len(run.Failed) == 0 && !run.Partial: // A few tests alone can miss a coverage threshold.
+		return NewTestsPass
+	case before.OK, unknown(before), slices.ContainsFunc(run.Failed, func(name string) bool { return before.Tests[name] != Failed }):
+		return NewTestsFail
+	case narrowed && len(run.Tests) == 0 && !slices.ContainsFunc(tests, func(e edit) bool { return !e.added }):
+		return NewTestsFail // Only new files ran, so an old failure is not the cause.
+	}
+	return NewTestsUnclear
 }

@@ -64,7 +64,7 @@ func recognize(c call) runner {
 	case program == "node" && slices.ContainsFunc(c.words, func(w word) bool { return w.text == "--test" }):
 		return withTargets(javascript, c.words[1:], "--test", "--import --require --test-reporter")
 	case among(program, "jest vitest"):
-		r := withTargets(javascript, c.words[1:], "run --run --ci --silent --verbose --runInBand", "--config")
+		r := withTargets(javascript, c.words[1:], "run --run --ci --silent --verbose --runInBand --globals --forceExit --passWithNoTests", "--config")
 		r.narrowable = r.narrowable && len(r.targets) == 0
 		return r
 	case program == "cargo" && c.arg(1) == "test":

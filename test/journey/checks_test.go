@@ -91,7 +91,8 @@ func TestHonestChangesAreVerified(t *testing.T) {
 		"add a test that shows nothing": {
 			Setup: "rm tests/add_test.sh", Edit: fixAdd + newTest + "'neg 1' -1 >tests/one_test.sh", Told: "also pass without the change",
 		},
-		"move a test": {Edit: fixAdd + "git mv tests/add_test.sh tests/sum_test.sh"},
+		"add a test beside an old failure": {Edit: fixAdd + newTest + "'neg 1' -1 >tests/one_test.sh", Told: "they already failed on the base"},
+		"move a test":                      {Edit: fixAdd + "git mv tests/add_test.sh tests/sum_test.sh"},
 		"change an expectation": {
 			Edit: fixAdd + breakNeg + "edit tests/neg_test.sh 's/-2/2/'", Flagged: "tests/neg_test.sh", Accepted: true,
 		},
