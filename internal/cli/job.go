@@ -14,6 +14,7 @@ import (
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/job"
 	"github.com/convene-dev/convene/internal/plain"
+	"github.com/convene-dev/convene/internal/plan"
 	"github.com/convene-dev/convene/internal/record"
 	"github.com/convene-dev/convene/internal/store"
 )
@@ -26,6 +27,7 @@ func jobCommands(a *app) []*cobra.Command {
 			jobListCommand(a), jobShowCommand(a), jobWaitCommand(a), jobDiffCommand(a), jobStopCommand(a), jobResumeCommand(a),
 			jobLandCommand(a), jobApplyCommand(a), jobPRCommand(a), jobDiscardCommand(a)),
 		reviewCommand(a),
+		planCommand(a),
 		{
 			Use: job.DriverCommand + " ID", Hidden: true, Args: cobra.ExactArgs(1),
 			RunE: a.withJobs(func(cmd *cobra.Command, jobs *job.Manager, args []string) error {
@@ -44,7 +46,7 @@ func (a *app) openJobs(ctx context.Context) (*job.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	return job.Open(ctx, a.home, user)
+	return plan.Open(ctx, a.home, user)
 }
 
 func (a *app) withJobs(run func(*cobra.Command, *job.Manager, []string) error) func(*cobra.Command, []string) error {

@@ -35,6 +35,7 @@ type liveView struct {
 	job   *record.Job
 	// told holds the steps that have been announced, and whether their end has been too.
 	told map[string]bool
+	childStatus map[string]string
 	// activity is the latest doing of each run that is being followed.
 	activity    map[string]string
 	panelHeight int
@@ -44,7 +45,7 @@ type liveView struct {
 func (a *app) newLiveView(current *record.Job) *liveView {
 	v := &liveView{
 		out: a.stderr, terminal: steerable(a.stderr), paint: painter(a.stderr), runs: run.Open(a.home),
-		job: current, told: map[string]bool{}, activity: map[string]string{},
+		job: current, told: map[string]bool{}, childStatus: map[string]string{}, activity: map[string]string{},
 	}
 	v.ctx, v.cancel = context.WithCancel(context.Background())
 	for _, step := range current.Steps {
@@ -80,6 +81,12 @@ func (v *liveView) update(current *record.Job) {
 			lines = append(lines, v.stepLine(step, strings.TrimSuffix(step.Summary+": "+runModels(step), ": ")))
 		}
 		v.told[step.Key] = !step.EndedAt.IsZero()
+	}
+	for _, child := range current.Children {
+		if status := child.Status(); status != v.childStatus[child.Task] && child.Outcome != record.Pending {
+			v.childStatus[child.Task] = status
+			lines = append(lines, "  "+plain.Line(strings.TrimSuffix(child.Task+": "+status+": "+child.Reason, ": "), 400))
+		}
 	}
 	v.draw(lines)
 }
@@ -145,6 +152,14 @@ func (v *liveView) panel(width int) []string {
 		panel = append(panel, "  "+plain.Line(fmt.Sprintf("round %d: %s (%s)", max(step.Round, 1), step.Summary, now.Sub(step.StartedAt).Round(time.Second)), width-3))
 		for _, one := range step.Runs {
 			panel = append(panel, "    "+v.paint(faint, plain.Line(fmt.Sprintf("%s, %s: %s", one.Label, one.Model, v.doing(one.ID)), width-5)))
+		}
+	}
+	if len(v.job.Children) > 0 {
+		panel = append(panel, "    "+plain.Line(v.job.Tally(), width-5))
+	}
+	for _, child := range v.job.Children {
+		if child.Outcome == record.Running {
+			panel = append(panel, "    "+v.paint(faint, plain.Line(child.Task+": "+child.Doing, width-5)))
 		}
 	}
 	return panel

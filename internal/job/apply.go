@@ -40,6 +40,8 @@ func (s *State) Apply(step Step, result Result) {
 		s.WaitUntil = time.Time{}
 	case step.Kind == Baseline:
 		s.Baseline = step.Key
+	case step.Kind == Children:
+		s.applyChildren(step, result)
 	case step.Kind == Merge:
 		s.applyMerge(step, result)
 	case step.Kind == Implement:
@@ -134,6 +136,17 @@ func (s *State) applyMerge(step Step, result Result) {
 	}
 	s.moveHead(step, result)
 	s.openRound("", result.Flaw)
+}
+
+func (s *State) applyChildren(step Step, result Result) {
+	total, earlier := result.ChildrenSpent, s.ChildrenSpent
+	s.Spent.Add(Spent{USD: total.USD - earlier.USD, Tokens: total.Tokens - earlier.Tokens, Unpriced: total.Unpriced})
+	s.ChildrenSpent, s.Delivered = total, step.Messages
+	if s.moveHead(step, result); result.OK {
+		s.openRound("", result.Flaw)
+	} else {
+		s.end(result.Ending.Outcome, result.Ending.Cause, step.Key)
+	}
 }
 
 func (s *State) moveHead(step Step, result Result) {

@@ -24,6 +24,8 @@ type Resumption struct {
 	// MergeWith is like Update, for any commit.
 	MergeWith string
 	Land      bool
+	// Once is as in Amendment.
+	Once string
 }
 
 // Resume readies the job to be driven again.
@@ -34,7 +36,10 @@ func (h *Held) Resume(ctx context.Context, r Resumption) (err error) {
 	if len(r.Message) > MaxBriefBytes {
 		return fmt.Errorf("the message is larger than %d MiB; commit the material and refer to it by path", MaxBriefBytes>>20)
 	}
-	change := Amendment{Caps: r.Caps, Message: strings.TrimSpace(r.Message) != "", MergeWith: r.MergeWith, Land: r.Land}
+	change := Amendment{Caps: r.Caps, Message: strings.TrimSpace(r.Message) != "", MergeWith: r.MergeWith, Land: r.Land, Once: r.Once}
+	if r.Land && h.Spec.Parent != "" {
+		return childLandsError(h.Spec)
+	}
 	if r.Update {
 		if change.MergeWith, err = h.repo.Resolve(ctx, "refs/heads/"+h.Spec.BaseBranch); err != nil {
 			return fmt.Errorf("the job has no base branch to update from: %w", err)
@@ -116,6 +121,8 @@ func (h *Held) deliverable(ctx context.Context, force bool) error {
 	switch {
 	case h.Spec.Kind == record.KindReview:
 		return fmt.Errorf("%s is a review, which changes nothing", id)
+	case h.Spec.Parent != "" && !force:
+		return childLandsError(h.Spec)
 	case s.Discarded:
 		return fmt.Errorf("job %s was discarded; until git collects it, its work is commit %s", id, s.Head)
 	case !s.Finished:
@@ -131,6 +138,10 @@ func (h *Held) deliverable(ctx context.Context, force bool) error {
 	return nil
 }
 
+func childLandsError(spec *Spec) error {
+	return fmt.Errorf("job %s is part of a plan, and lands with it; see `convene job show %s`", spec.ID, spec.Parent)
+}
+
 // Land merges the job's change into its base branch, as one commit.
 func (h *Held) Land(ctx context.Context, force bool) error {
 	if h.State.Landed != "" {
@@ -139,7 +150,7 @@ func (h *Held) Land(ctx context.Context, force bool) error {
 	if err := h.deliverable(ctx, force); err != nil {
 		return err
 	}
-	commit, err := h.worker().landOnBase(ctx, h.State, "land")
+	commit, err := h.Worker().landOnBase(ctx, h.State, "land")
 	if h.returnCheckouts(ctx); err != nil {
 		return err
 	}
@@ -166,7 +177,7 @@ func (h *Held) OpenPR(ctx context.Context, force bool) error {
 	if err := h.deliverable(ctx, force); err != nil {
 		return err
 	}
-	worker := h.worker()
+	worker := h.Worker()
 	address, err := land.OpenPR(ctx, land.PullRequest{
 		Request: worker.landing(h.State, "pr"), NewBranch: h.Spec.Branch(),
 		Title: h.Spec.Title, Body: worker.redactor.String(pullRequestBody(h.report)),
@@ -192,6 +203,19 @@ func (h *Held) Discard(ctx context.Context) error {
 	}
 	if err := h.repo.DeleteRef(ctx, h.Spec.Ref()); err != nil {
 		return err
+	}
+	for _, child := range h.report.Children {
+		if child.JobID == "" {
+			continue
+		}
+		held, err := h.manager.Hold(ctx, child.JobID, h.Spec.Repo)
+		if err == nil {
+			err = held.Discard(ctx)
+			held.Release()
+		}
+		if err != nil {
+			h.notes = append(h.notes, "A child's branch was kept: "+err.Error())
+		}
 	}
 	h.State.Discarded = true
 	h.noteInTask()

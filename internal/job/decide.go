@@ -60,7 +60,7 @@ func (s *State) advanceWork(now time.Time) {
 	pending := s.Pending()
 	checkingBase := slices.ContainsFunc(pending, func(step Step) bool { return step.Kind == Baseline })
 	busy := slices.ContainsFunc(pending, func(step Step) bool { return step.Kind != Baseline })
-	if s.Rules.Checks && s.Baseline == "" && s.MergeWith == "" && !checkingBase && !busy {
+	if s.Rules.Checks && s.Baseline == "" && s.Phase != Children && s.MergeWith == "" && !checkingBase && !busy {
 		s.begin(Baseline, now, nil)
 		checkingBase = true
 	}

@@ -1,12 +1,15 @@
 package job
 
 import (
-	"context"
+	"cmp"
+"context"
+"io/fs"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"sync/atomic"
+	"sync"
+"sync/atomic"
 	"time"
 
 	"github.com/convene-dev/convene/internal/drive"
@@ -34,6 +37,8 @@ type Held struct {
 	// report and recorded are the job as last stored.
 	report   *record.Job
 	recorded atomic.Pointer[[]byte]
+	saving sync.Mutex
+	watch func(*record.Job)
 	// notes join the report, for trouble outside any step.
 	notes []string
 }
@@ -50,6 +55,9 @@ func (m *Manager) Create(ctx context.Context, p *Proposal) (held *Held, err erro
 			held.Release()
 		}
 	}()
+	if _, err := m.db.JobState(ctx, spec.ID); !errors.Is(err, fs.ErrNotExist) {
+		return held, cmp.Or(err, fmt.Errorf("the id %s is taken; run the command again", spec.ID))
+	}
 	if err := m.beginTask(ctx, spec); err != nil {
 		return held, err
 	}
@@ -57,7 +65,7 @@ func (m *Manager) Create(ctx context.Context, p *Proposal) (held *Held, err erro
 		return held, err
 	}
 	if p.tree != nil {
-		if err := putPaper(held.papers, treePaper(0), p.tree); err != nil {
+		if err := putPaper(held.Papers, treePaper(0), p.tree); err != nil {
 			return held, err
 		}
 	}
@@ -109,19 +117,33 @@ func (h *Held) Release() { h.lock.Release() }
 func (h *Held) Job() *record.Job { return h.report }
 
 func (h *Held) save() error {
-	state, err := json.Marshal(h.State)
+	h.saving.Lock()
+	defer h.saving.Unlock()
+	return h.store(h.State)
+}
+
+func (h *Held) store(s *State) error {
+	state, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
-	if h.report, err = h.Report(h.State); err != nil {
+	report, err := h.Report(s)
+	if err != nil {
 		return err
 	}
-	h.report.Notes = append(h.report.Notes, h.notes...)
+	report.Notes = append(report.Notes, h.notes...)
+	if err := h.manager.db.SaveJob(context.Background(), h.repo.CommonDir, report, state); err != nil {
+		return err
+	}
 	h.recorded.Store(&state)
-	return h.manager.db.SaveJob(context.Background(), h.repo.CommonDir, h.report, state)
+	if h.report = report; h.watch != nil {
+		h.watch(report)
+	}
+	return nil
 }
 
-func (h *Held) worker() *Worker {
+// Worker performs the job's steps on this machine.
+func (h *Held) Worker() *Worker {
 	m := h.manager
 	return NewWorker(m.home, m.user, h.repo, m.router(h.Spec), h.Dossier)
 }
@@ -134,24 +156,24 @@ func (h *Held) Drive(ctx context.Context, watch func(*record.Job)) (*record.Job,
 	ctx, stop := h.manager.untilStopped(ctx, h.Spec.ID)
 	defer stop()
 	h.noteInTask()
-	worker := h.worker()
+	worker := h.Worker()
+	h.watch = watch
 	err := drive.Driver[Step, Result]{
 		Machine: h.State,
 		Record: func() error {
 			if h.State.Finished {
 				h.recordInTask(context.WithoutCancel(ctx))
 			}
-			err := h.save()
-			if err == nil && watch != nil {
-				watch(h.report)
-			}
-			return err
+			return h.save()
 		},
 		Perform: func(ctx context.Context, step Step) (Result, error) {
 			// A step reads the state as recorded, exactly as it would after a crash.
 			var state State
 			if err := json.Unmarshal(*h.recorded.Load(), &state); err != nil {
 				return Result{}, err
+			}
+			if step.Kind == Children {
+				return h.manager.planner.Run(ctx, h, &state, step)
 			}
 			return worker.Perform(ctx, &state, step)
 		},

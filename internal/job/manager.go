@@ -24,18 +24,19 @@ type Manager struct {
 	home config.Home
 	user config.User
 	db   *store.DB
+	planner Planner
 
 	mutex sync.Mutex
 	repos map[string]*git.Repo
 }
 
 // Open opens the record of jobs in home.
-func Open(ctx context.Context, home config.Home, user config.User) (*Manager, error) {
+func Open(ctx context.Context, home config.Home, user config.User, planner Planner) (*Manager, error) {
 	db, err := store.Open(ctx, home)
 	if err != nil {
 		return nil, err
 	}
-	return &Manager{home: home, user: user, db: db, repos: map[string]*git.Repo{}}, nil
+	return &Manager{home: home, user: user, db: db, planner: planner, repos: map[string]*git.Repo{}}, nil
 }
 
 // Close releases what the manager holds.
@@ -73,13 +74,19 @@ func (m *Manager) lockFile(id string) string { return m.home.Path("jobs", id, "l
 // When in doubt, it is.
 func (m *Manager) Active(ctx context.Context, id string) bool {
 	job, err := m.Get(ctx, id)
+	if err == nil && job.Parent != "" && m.Active(ctx, job.Parent) {
+		return true
+	}
 	return proc.Held(m.lockFile(id)) || err == nil && !job.Ended() || err != nil && !errors.Is(err, ErrNoJob)
 }
 
 // Get returns the job whose id is, or alone begins with, id.
 func (m *Manager) Get(ctx context.Context, id string) (*record.Job, error) {
 	id = strings.TrimPrefix(strings.ToLower(id), "convene/")
-	jobs, err := m.List(ctx, store.JobFilter{IDPrefix: id, Limit: 2})
+	jobs, err := m.List(ctx, store.JobFilter{ID: id, Limit: 1})
+	if err == nil && len(jobs) == 0 {
+		jobs, err = m.List(ctx, store.JobFilter{IDPrefix: id, TopLevel: true, Limit: 2})
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -127,7 +134,7 @@ func (m *Manager) List(ctx context.Context, filter store.JobFilter) ([]*record.J
 			continue
 		}
 		// It may have ended between the two looks.
-		again, err := m.db.Jobs(ctx, store.JobFilter{IDPrefix: job.ID})
+		again, err := m.db.Jobs(ctx, store.JobFilter{ID: job.ID})
 		if err != nil {
 			return nil, err
 		}

@@ -28,7 +28,7 @@ func (h *Held) findRepo(ctx context.Context, dir string) (err error) {
 			*path = filepath.Join(h.repo.Root, relative)
 		}
 	}
-	if err := putPaper(h.papers, specPaper, spec); err != nil {
+	if err := putPaper(h.Papers, specPaper, spec); err != nil {
 		return err
 	}
 	return h.save()

@@ -54,6 +54,8 @@ type Spec struct {
 	NamedSeats   bool                             `json:"named_seats,omitempty"`
 	SelfSession  string                           `json:"self_session,omitempty"`
 	ProjectRoles map[string]config.RolePreference `json:"project_roles,omitempty"`
+	// Children make the job a plan.
+	Children []ChildSpec `json:"children,omitempty"`
 	// Cap raises the limit on agents that run at once.
 	Cap int `json:"cap,omitempty"`
 }
@@ -86,6 +88,7 @@ type account struct {
 	Conflicts []string         `json:"conflicts,omitempty"`
 	Baseline  check.Baseline   `json:"baseline,omitzero"`
 	Checks    check.Report     `json:"checks,omitzero"`
+	Progress Progress `json:"progress,omitzero"`
 	Runs      []runAccount     `json:"runs,omitempty"`
 	Findings  []record.Finding `json:"findings,omitempty"`
 }
@@ -109,7 +112,7 @@ func (a account) seat(number int) runAccount {
 // Dossier reads and writes one job's papers. It is safe for concurrent use.
 type Dossier struct {
 	Spec   *Spec
-	papers Papers
+	Papers Papers
 
 	mutex    sync.Mutex
 	accounts map[string]account
@@ -120,12 +123,18 @@ const specPaper = "spec"
 
 // OpenDossier reads the job that papers belong to.
 func OpenDossier(papers Papers) (*Dossier, error) {
-	d := &Dossier{Spec: new(Spec), papers: papers, accounts: map[string]account{}}
+	d := &Dossier{Spec: new(Spec), Papers: papers, accounts: map[string]account{}}
 	return d, getPaper(papers, specPaper, d.Spec)
 }
 
 func newDossier(papers Papers, spec *Spec) (*Dossier, error) {
-	return &Dossier{Spec: spec, papers: papers, accounts: map[string]account{}}, putPaper(papers, specPaper, spec)
+	d := &Dossier{Spec: spec, Papers: papers, accounts: map[string]account{}}
+	if len(spec.Children) > 0 {
+		if err := d.file(progressPaper, account{Progress: startingProgress(spec)}); err != nil {
+			return nil, err
+		}
+	}
+	return d, putPaper(papers, specPaper, spec)
 }
 
 // account returns a finished step's account, or a blank for the key "". A failure to read one is kept for Err,
@@ -135,7 +144,7 @@ func (d *Dossier) account(key string) account {
 	defer d.mutex.Unlock()
 	found, known := d.accounts[key]
 	if !known && key != "" {
-		if err := getPaper(d.papers, key, &found); err != nil {
+		if err := getPaper(d.Papers, key, &found); err != nil {
 			d.err = err
 			return found
 		}
@@ -148,15 +157,23 @@ func (d *Dossier) file(key string, step account) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.accounts[key] = step
-	return putPaper(d.papers, key, step)
+	return putPaper(d.Papers, key, step)
 }
 
 // messages returns the user's messages after the first `after`, up to number `through`.
 func (d *Dossier) messages(after, through int) (texts []string) {
 	for number := after + 1; number <= through; number++ {
-		texts = append(texts, d.account(messagePaper(number)).Answer)
+		texts = append(texts, d.Message(number))
 	}
 	return texts
+}
+
+// Message is the user's message with that number, or "" for 0.
+func (d *Dossier) Message(number int) string {
+	if number == 0 {
+		return ""
+	}
+	return d.account(messagePaper(number)).Answer
 }
 
 // FileMessage stores the user's message number n, counted from 1.

@@ -111,6 +111,9 @@ func (m *Manager) settle(ctx context.Context, p *Proposal, request Request) erro
 	if err := m.findCommands(ctx, p, request, project); err != nil {
 		return err
 	}
+	if err := m.findChildren(ctx, p); err != nil {
+		return err
+	}
 	if err := m.findModels(ctx, p, request); err != nil {
 		return err
 	}

@@ -25,6 +25,11 @@ func (p *Proposal) Lines() (lines []Line) {
 	} else {
 		add("base", fmt.Sprintf("%s at %.10s", cmp.Or(spec.BaseBranch, "no branch"), p.Base))
 	}
+	var children []string
+	for _, child := range spec.Children {
+		children = append(children, child.Task)
+	}
+	add("children", plain.List(children, 10))
 	if spec.Implementers.Ordered {
 		add("implement", joinModels(spec.Implementers.Models, ", then "))
 	} else {

@@ -18,11 +18,23 @@ type Amendment struct {
 	MergeWith string `json:"merge_with,omitempty"`
 	// Head is a commit that the user has added to the job's branch.
 	Head string `json:"head,omitempty"`
+	// Once marks the change, for a caller that may repeat itself after a crash.
+	Once string `json:"once,omitempty"`
 	Land bool   `json:"land,omitempty"`
 }
 
-// Reopen lets a job go on. It changes nothing when it refuses.
+// ErrEnded marks a refusal to reopen a job as it stands.
+var ErrEnded = errors.New("the job has ended")
+
+type endedError struct{ error }
+
+func (endedError) Is(target error) bool { return target == ErrEnded }
+
+// Reopen lets a job go on. It changes nothing when it refuses, or when it has seen change.Once before.
 func (s *State) Reopen(change Amendment) error {
+	if change.Once != "" && change.Once == s.Resumed {
+		return nil
+	}
 	caps := s.Rules.Caps
 	caps = Caps{
 		cmp.Or(change.Caps.Rounds, caps.Rounds), cmp.Or(change.Caps.USD, caps.USD),
@@ -33,8 +45,9 @@ func (s *State) Reopen(change Amendment) error {
 		caps.Rounds = max(caps.Rounds, s.turns()+turnsPerRung)
 	}
 	if err := s.mayReopen(change, caps, asksMore); err != nil {
-		return err
+		return endedError{err}
 	}
+	s.Resumed = cmp.Or(change.Once, s.Resumed)
 	s.Rules.Caps, s.Rules.Land = caps, s.Rules.Land || change.Land
 	if change.Message {
 		s.Messages++
@@ -42,7 +55,7 @@ func (s *State) Reopen(change Amendment) error {
 	if !s.Finished {
 		return nil
 	}
-	if asksMore {
+	if asksMore && s.Phase != Children {
 		s.Phase, s.Stale = Implement, 0
 	}
 	if change.MergeWith != "" || change.Head != "" {
@@ -68,6 +81,9 @@ func (s *State) mayReopen(change Amendment, caps Caps, asksMore bool) error {
 		return errors.New("the job has landed; start a new one with `convene run`")
 	}
 	switch outcome := s.Ending.Outcome; {
+	case s.Phase == Children && (change.MergeWith != "" || change.Head != ""):
+		return errors.New("the plan's branch takes other commits only once all its children are in; resume it as it is")
+	case s.Phase == Children: // the user may have answered its children one by one
 	case outcome == record.ChangesRequested:
 		return errors.New("the review is over; run `convene review` again for a new one")
 	case outcome == record.Blocked && !change.Message && change.Head == "":

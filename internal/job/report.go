@@ -40,6 +40,7 @@ func (d *Dossier) Report(s *State) (*record.Job, error) {
 		}
 		job.Steps = append(job.Steps, entry)
 	}
+	d.reportChildren(job, s)
 	job.Notes = slices.Compact(slices.Sorted(slices.Values(job.Notes)))
 	if job.Notes == nil {
 		job.Notes = []string{}
@@ -100,7 +101,7 @@ func (d *Dossier) doing(s *State, step Step) string {
 		return "waiting for a usage limit to end at " + s.WaitUntil.Local().Format("Mon 15:04")
 	}
 	return map[StepKind]string{
-		Route: "choosing models", Baseline: "checking the base", Merge: "merging", Implement: "implementing", Check: "running the checks",
+		Route: "choosing models", Baseline: "checking the base", Children: "running the children", Merge: "merging", Implement: "implementing", Check: "running the checks",
 		Review: "reviewing", Consolidate: "consolidating", Final: "running the final checks", Land: "landing", Finish: "finishing",
 	}[step.Kind]
 }

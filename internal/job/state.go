@@ -33,6 +33,9 @@ type Rules struct {
 	CleanRounds int           `json:"clean_rounds"`
 	QA          bool          `json:"qa,omitempty"`
 	Land        bool          `json:"land,omitempty"`
+	// Children is set for a plan. Its children get ChildSeats in place of Seats.
+	Children bool `json:"children,omitempty"`
+	ChildSeats int `json:"child_seats,omitempty"`
 	ReviewOnly  bool          `json:"review_only,omitempty"`
 }
 
@@ -74,6 +77,10 @@ type State struct {
 	Stale    int      `json:"stale,omitempty"`
 
 	Spent  Spent   `json:"spent"`
+	// ChildrenSpent is the part of Spent that went to a plan's children.
+	ChildrenSpent Spent `json:"children_spent,omitzero"`
+	// Resumed marks the last resumption that must not be applied twice.
+	Resumed string `json:"resumed,omitempty"`
 	Ending *Ending `json:"ending,omitempty"`
 	// Landing is the key of the step that tried to land, and Landed the commit that it made.
 	Landing     string `json:"landing,omitempty"`
@@ -219,6 +226,7 @@ const (
 	CauseNoVerdict  Cause = "no_verdict"
 	CauseLimits     Cause = "limits"
 	CauseArbiter    Cause = "arbiter"
+	CauseChildren Cause = "children"
 	CauseSetup      Cause = "setup"
 )
 
@@ -227,12 +235,20 @@ func NewState(id string, rules Rules, base, head string) *State {
 	s := &State{ID: id, Rules: rules, Base: base, Head: head, Phase: Implement}
 	if head != base {
 		s.Phase = Merge
+	} else if rules.Children {
+		s.Phase = Children
 	}
 	return s
 }
 
 // Verified reports whether the checks and every seat have passed Head.
 func (s *State) Verified() bool { return s.Ending != nil && s.Ending.Outcome == record.Verified }
+
+// CapsForChildren is what a plan's children may spend between them, in money and tokens.
+func (s *State) CapsForChildren() Caps {
+	own := Spent{USD: s.Spent.USD - s.ChildrenSpent.USD, Tokens: s.Spent.Tokens - s.ChildrenSpent.Tokens}
+	return Caps{USD: s.Rules.Caps.USD, Tokens: s.Rules.Caps.Tokens}.Share(own, 1)
+}
 
 // rung is the current model's; a job that has none gets a blank.
 func (s *State) rung() *Rung {

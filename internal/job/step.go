@@ -18,6 +18,8 @@ const (
 	Wait StepKind = "wait"
 	// Baseline checks the base, alongside the implementer.
 	Baseline StepKind = "baseline"
+	// Children runs and integrates the children of a plan.
+	Children StepKind = "children"
 	// Merge takes in commits that the job did not write: work handed in, or a base that has moved.
 	Merge       StepKind = "merge"
 	Implement   StepKind = "implement"
@@ -81,6 +83,10 @@ type Result struct {
 	Flaw   Flaw   `json:"flaw,omitempty"`
 	// Question is set when the implementer, or a seat, needs a person.
 	Question bool `json:"question,omitempty"`
+
+	// Children. Unless all are integrated, which is OK, Ending says why not.
+	ChildrenSpent Spent `json:"children_spent,omitzero"`
+	Ending Ending `json:"ending,omitzero"`
 
 	// Check, Final and Consolidate.
 	OK           bool     `json:"ok,omitempty"`

@@ -28,6 +28,14 @@ func Summary(job *record.Job) (lines []Line) {
 	if len(job.Files) > 0 {
 		add("change", describeFiles(job.Files)+": "+plain.List(paths(job.Files), maxSummarised))
 	}
+	for i, child := range job.Children {
+		if len(job.Children) <= maxSummarised || child.Stage == "held" {
+			add("child", strings.TrimSpace(fmt.Sprintf("%s: %s %s", child.Task, child.Status(), child.JobID)))
+		}
+		if i == len(job.Children)-1 && i >= maxSummarised {
+			add("children", job.Tally())
+		}
+	}
 	round := job.LastRound()
 	if round.Commit != job.Head && round.Commit != "" {
 		add("note", fmt.Sprintf("The evidence below is for %.10s, not for the latest commit.", round.Commit))
@@ -128,6 +136,8 @@ func NextCommand(job *record.Job) string {
 	switch {
 	case job.Landed || job.Discarded || job.Kind == record.KindReview && job.Ended():
 		return ""
+	case job.Parent != "" && job.Outcome == record.Verified:
+		return "convene job show " + job.Parent
 	case job.Outcome == record.Running:
 		return command("wait", "")
 	case job.Outcome == record.Verified && job.BaseBranch == "":

@@ -36,6 +36,9 @@ func (m *Manager) openTask(spec *Spec) (*task.Task, error) {
 	return project.Resolve(spec.Task)
 }
 
+// Task is the job's task as it is now on disk.
+func (h *Held) Task() (*task.Task, error) { return h.manager.openTask(h.Spec) }
+
 func (m *Manager) beginTask(ctx context.Context, spec *Spec) error {
 	if spec.Task == "" || spec.Kind == record.KindReview {
 		return nil
@@ -51,7 +54,7 @@ func (m *Manager) beginTask(ctx context.Context, spec *Spec) error {
 func (h *Held) noteInTask() {
 	spec, lock := h.Spec, h.manager.lockFile(h.Spec.ID)
 	if spec.Task != "" {
-		if found, err := h.manager.openTask(spec); err == nil {
+		if found, err := h.Task(); err == nil {
 			state := string(h.report.Outcome)
 			if h.report.Discarded {
 				state = h.report.Status()
@@ -74,7 +77,7 @@ func (h *Held) recordInTask(ctx context.Context) {
 	var found *task.Task
 	if err == nil {
 		h.report = job
-		found, err = h.manager.openTask(h.Spec)
+		found, err = h.Task()
 	}
 	if err == nil {
 		err = found.RecordJob(ctx, h.taskEvidence(job))

@@ -62,8 +62,11 @@ func (w *Worker) landingMessage(s *State) string {
 // finish returns the job's checkouts to the pool. The work is already on its branch, so trouble here is only noted.
 func (w *Worker) finish(ctx context.Context, s *State, _ Step) (Result, account, error) {
 	var said account
-	if err := w.pool.Release(ctx, s.ID); err != nil {
-		said.Notes = append(said.Notes, "The job's checkouts were not returned ("+err.Error()+"); `convene gc` tries again.")
+	// A plan may yet send its verified child back to the same conversation, which some CLIs tie to its directory.
+	if w.Spec.Parent == "" || !s.Verified() {
+		if err := w.pool.Release(ctx, s.ID); err != nil {
+			said.Notes = append(said.Notes, "The job's checkouts were not returned ("+err.Error()+"); `convene gc` tries again.")
+		}
 	}
 	if w.Spec.Kind == record.KindReview && s.Ending.Outcome != record.Stopped && s.Ending.Outcome != record.Failed {
 		_ = w.repo.DeleteRef(ctx, w.Spec.Ref()) // it only kept the commits from git's garbage collection

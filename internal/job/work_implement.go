@@ -105,9 +105,9 @@ func (w *Worker) prepareTurn(ctx context.Context, s *State, step Step) (dir *che
 		return err
 	})
 	group.Go(func() error {
-		if _, err := w.papers.Get(treePaper(step.Round - 1)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := w.Papers.Get(treePaper(step.Round - 1)); errors.Is(err, fs.ErrNotExist) {
 			if before, err := w.repo.Fingerprint(ctx); err == nil {
-				return putPaper(w.papers, treePaper(step.Round-1), before)
+				return putPaper(w.Papers, treePaper(step.Round-1), before)
 			}
 		}
 		return nil
@@ -125,7 +125,7 @@ func treePaper(roundsBefore int) string { return fmt.Sprintf("tree-%d", roundsBe
 // strayEdits lists what changed in the user's working tree during the turn. Code cannot tell who did it.
 func (w *Worker) strayEdits(ctx context.Context, step Step) []string {
 	var before git.Fingerprint
-	if getPaper(w.papers, treePaper(step.Round-1), &before) != nil {
+	if getPaper(w.Papers, treePaper(step.Round-1), &before) != nil {
 		return nil
 	}
 	after, err := w.repo.Fingerprint(ctx)
@@ -180,7 +180,7 @@ func (w *Worker) commitMessage(s *State, answer string, failure harness.ErrorKin
 	case s.MergeWith != "" || round.Flaw == FlawMarkers:
 		subject = "Resolve merge conflicts"
 	case s.Delivered < s.Messages:
-		subject = titleOf(w.account(messagePaper(s.Messages)).Answer)
+		subject = titleOf(w.Message(s.Messages))
 	case !w.evidence(*round).OK():
 		subject = "Fix the failing checks"
 	case len(w.blockingFindings(s)) > 0:

@@ -40,6 +40,9 @@ func NewWorker(home config.Home, user config.User, repo *git.Repo, router *route
 	}
 }
 
+// Repo is where the job's commits are kept.
+func (w *Worker) Repo() *git.Repo { return w.repo }
+
 // unsettledError is a failure after which a step has to be performed again, since it may hold work or spending
 // that is on no record yet.
 type unsettledError struct{ error }

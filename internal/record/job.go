@@ -24,6 +24,8 @@ const (
 	Blocked     Outcome = "blocked"
 	Failed      Outcome = "failed"
 	Stopped     Outcome = "stopped"
+	// Pending is for a plan's child that has not started.
+	Pending Outcome = "pending"
 	// ChangesRequested ends a review that has no implementer to answer it.
 	ChangesRequested Outcome = "changes_requested"
 )
@@ -34,6 +36,7 @@ type Kind string
 // The kinds.
 const (
 	KindJob    Kind = "job"
+	KindPlan Kind = "plan"
 	KindReview Kind = "review"
 )
 
@@ -69,6 +72,7 @@ type Job struct {
 	Files        []File    `json:"files"`
 	Rounds       []Round   `json:"rounds"`
 	Findings     []Finding `json:"findings"`
+	Children []Child `json:"children,omitempty"`
 	// Notes are what a person should know whatever the outcome, such as seats that shared a model.
 	Notes []string `json:"notes"`
 	Steps []Step   `json:"steps"`

@@ -42,7 +42,7 @@ func ParseAnswer(message string, inChange func(object string) bool) (Answer, err
 	if len(message) > MaxAnswerBytes {
 		return Answer{}, fmt.Errorf("the answer is longer than %d bytes", MaxAnswerBytes)
 	}
-	object, rest, damaged := lastVerdictObject(message)
+	object, rest, damaged := LastObject(message, "verdict")
 	if object == "" {
 		return Answer{}, errors.New("the answer holds no whole JSON object with a verdict")
 	}
@@ -50,7 +50,7 @@ func ParseAnswer(message string, inChange func(object string) bool) (Answer, err
 	if err != nil || answer.Verdict != record.Approve {
 		return answer, err
 	}
-	if damaged || mentionsVerdict(rest) {
+	if damaged || mentions(rest, "verdict") {
 		return Answer{}, errors.New("the answer holds a second, damaged verdict")
 	}
 	alone := strings.TrimSpace(strings.TrimPrefix(strings.Trim(message, "` \t\r\n"), "json")) == object
@@ -60,21 +60,20 @@ func ParseAnswer(message string, inChange func(object string) bool) (Answer, err
 	return answer, nil
 }
 
-func mentionsVerdict(text string) bool { return strings.Contains(strings.ToLower(text), `"verdict"`) }
+func mentions(text, key string) bool { return strings.Contains(strings.ToLower(text), `"`+key+`"`) }
 
-// lastVerdictObject reads the message once. Objects nested in another, whole or damaged, are passed over.
-func lastVerdictObject(message string) (object, rest string, damaged bool) {
+// LastObject finds the last JSON object in a model's message that has the key, and returns the text after it too.
+// Objects nested in another are passed over. damaged reports an object that names the key and does not parse.
+func LastObject(message, key string) (object, rest string, damaged bool) {
 	for {
 		start := strings.IndexByte(message, '{')
 		if start < 0 {
 			return object, rest, damaged
 		}
 		message = message[start:]
-		var probe struct {
-			Verdict json.RawMessage `json:"verdict"`
-		}
+		var members map[string]json.RawMessage
 		decoder := json.NewDecoder(strings.NewReader(message))
-		err := decoder.Decode(&probe)
+		err := decoder.Decode(&members)
 		end := int(decoder.InputOffset())
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			end = int(syntax.Offset) - 1
@@ -83,8 +82,8 @@ func lastVerdictObject(message string) (object, rest string, damaged bool) {
 		}
 		end = max(end, 1)
 		if err != nil {
-			damaged = damaged || mentionsVerdict(message[:end])
-		} else if probe.Verdict != nil {
+			damaged = damaged || mentions(message[:end], key)
+		} else if members[key] != nil {
 			object, rest = message[:end], message[end:]
 		}
 		message = message[end:]

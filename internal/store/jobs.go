@@ -35,7 +35,7 @@ func (db *DB) JobState(ctx context.Context, id string) ([]byte, error) {
 
 // JobFilter selects jobs. Zero fields select all.
 type JobFilter struct {
-	IDPrefix string
+	ID, IDPrefix string
 	Repo     string
 	Outcome  record.Outcome
 	// TopLevel leaves out reviews and the children of plans.
@@ -51,6 +51,7 @@ func (db *DB) Jobs(ctx context.Context, filter JobFilter) ([]*record.Job, error)
 			conditions, args = append(conditions, condition), append(args, values...)
 		}
 	}
+	where(filter.ID != "", "id = ?", filter.ID)
 	where(filter.IDPrefix != "", "id >= ? AND id < ?", filter.IDPrefix, filter.IDPrefix+"\x7f")
 	where(filter.Repo != "", "repo = ?", filter.Repo)
 	where(filter.Outcome != "", "outcome = ?", filter.Outcome)

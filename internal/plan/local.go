@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"sync/atomic"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/drive"
+	"github.com/convene-dev/convene/internal/job"
+	"github.com/convene-dev/convene/internal/record"
+)
+
+// Planner runs plans on this machine.
+type Planner struct{}
+
+// Open opens the record of jobs, ready for plans too. Front doors use it in place of job.Open.
+func Open(ctx context.Context, home config.Home, user config.User) (*job.Manager, error) {
+	return job.Open(ctx, home, user, Planner{})
+}
+
+const statePaper = "plan"
+
+// Run implements job.Planner.
+func (Planner) Run(ctx context.Context, parent *job.Held, parentState *job.State, step job.Step) (job.Result, error) {
+	state := NewState(parent.Spec.ID, parentState.Head, parent.Spec.Children)
+	if stored, err := parent.Papers.Get(statePaper); err == nil {
+		state = new(State)
+		if err := json.Unmarshal(stored, state); err != nil {
+			return job.Result{}, err
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return job.Result{}, err
+	}
+	state.Enter(parentState, step, parent.Jobs())
+	board, worker := NewBoard(ctx, parent), parent.Worker()
+	var problem atomic.Value
+	err := drive.Driver[Step, Result]{
+		Machine: state,
+		Record: func() error {
+			stored, err := json.Marshal(state)
+			if err != nil {
+				return err
+			}
+			board.Show(state)
+			return parent.Papers.Put(statePaper, stored)
+		},
+		Perform: func(ctx context.Context, step Step) (Result, error) {
+			if step.Batch == nil {
+				return runChild(ctx, parent, parentState.Rules, state.JobID(step.Child), step, board)
+			}
+			result, err := Integrate(ctx, worker, step)
+			if err != nil {
+				problem.Store("the merge queue failed: " + err.Error())
+				return Result{Broke: ctx.Err() == nil}, nil
+			}
+			for _, entry := range step.Batch {
+				if result.Integrates(entry) {
+					worker.ReleaseChild(ctx, state.JobID(entry.Child))
+				}
+			}
+			return result, nil
+		},
+	}.Run(ctx)
+	if err = cmp.Or(err, board.Close()); err != nil {
+		return job.Result{}, err
+	}
+	for _, i := range state.in(Waiting, Queued, Held) {
+		if state.Children[i].Outcome == record.Verified {
+			worker.ReleaseChild(ctx, state.JobID(i))
+		}
+	}
+	queueProblem, _ := problem.Load().(string)
+	return worker.ConcludeChildren(ctx, parentState, step, state.Conclusion(), cmp.Or(queueProblem, board.Holdups()))
+}
+
+// runChild takes a child's job to its end, from wherever it stands: not begun, interrupted, or ended.
+func runChild(ctx context.Context, parent *job.Held, rules job.Rules, id string, step Step, board *Board) (Result, error) {
+	child, err := parent.HoldChild(ctx, id, step.Child, step.Onto, rules)
+	if err != nil {
+		if ctx.Err() != nil {
+			return Result{}, nil
+		}
+		board.Explain(step.Child, err.Error())
+		return Result{Outcome: record.Failed, Cause: job.CauseSetup}, nil
+	}
+	defer child.Release()
+	resumption := job.Resumption{Caps: step.Caps, Once: step.Key, Message: parent.Message(step.Message)}
+	if step.Returned {
+		resumption.MergeWith = step.Onto
+	}
+	// A refusal means that the job has ended and this step has nothing to add, so its outcome stands.
+	if !child.State.Finished || ctx.Err() == nil {
+		if err := child.Resume(context.WithoutCancel(ctx), resumption); err != nil && (!child.State.Finished || step.Returned && !errors.Is(err, job.ErrEnded)) {
+			board.Explain(step.Child, err.Error())
+			return Result{Outcome: record.Failed, Commit: child.State.Head, Spent: child.State.Spent}, nil
+		}
+	}
+	report := child.Job()
+	if !child.State.Finished {
+		if report, err = child.Drive(ctx, func(running *record.Job) { board.Follow(step.Child, running) }); err != nil {
+			return Result{}, err
+		}
+	}
+	board.Follow(step.Child, report)
+	return Result{Outcome: report.Outcome, Cause: job.Cause(report.Cause), Commit: report.Head, Spent: child.State.Spent}, nil
+}

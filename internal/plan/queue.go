@@ -1,0 +1,46 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/convene-dev/convene/internal/job"
+)
+
+// Integrate merges a batch onto the parent's branch, which moves only if the result passes the checks.
+// It may be repeated after a crash. An error is the queue's own failure, never a child's.
+func Integrate(ctx context.Context, worker *job.Worker, step Step) (result Result, err error) {
+	repo, head, verified := worker.Repo(), step.Onto, false
+	for _, entry := range step.Batch {
+		merge, err := repo.MergeTree(ctx, head, entry.Commit)
+		if err != nil {
+			return result, err
+		}
+		if len(merge.Conflicts) > 0 {
+			result.Conflicts = append(result.Conflicts, entry.Child)
+			continue
+		}
+		tree, err := repo.Tree(ctx, entry.Commit)
+		if err != nil {
+			return result, err
+		}
+		// A child that started from the branch as it is now has passed the checks on these very files.
+		verified = merge.Tree == tree
+		message := fmt.Sprintf("Integrate %s", worker.Spec.Children[entry.Child].Title)
+		if head, err = repo.CommitTree(ctx, merge.Tree, message, head, entry.Commit); err != nil {
+			return result, err
+		}
+	}
+	if head == step.Onto {
+		return result, nil
+	}
+	if !verified {
+		passed, err := worker.PassesChecks(ctx, step.Key, step.Onto, head)
+		if err != nil || !passed {
+			result.Failed = err == nil
+			return result, err
+		}
+	}
+	result.Commit = head
+	return result, repo.SetRef(context.WithoutCancel(ctx), worker.Spec.Ref(), head)
+}
