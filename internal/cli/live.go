@@ -34,7 +34,7 @@ type liveView struct {
 	mutex sync.Mutex
 	job   *record.Job
 	// told holds the steps that have been announced, and whether their end has been too.
-	told map[string]bool
+	told        map[string]bool
 	childStatus map[string]string
 	// activity is the latest doing of each run that is being followed.
 	activity    map[string]string

@@ -101,7 +101,9 @@ func (h *Held) ProposeChild(ctx context.Context, id string, child int, base stri
 }
 
 // Jobs is how many of a plan's children may work at once.
-func (h *Held) Jobs() int { return cmp.Or(h.Spec.Cap, h.manager.user.MaxConcurrent, config.DefaultMaxConcurrent) }
+func (h *Held) Jobs() int {
+	return cmp.Or(h.Spec.Cap, h.manager.user.MaxConcurrent, config.DefaultMaxConcurrent)
+}
 
 // Progress is a plan's children as last published.
 func (d *Dossier) Progress() Progress {

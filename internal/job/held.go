@@ -2,14 +2,14 @@ package job
 
 import (
 	"cmp"
-"context"
-"io/fs"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"sync"
-"sync/atomic"
+	"sync/atomic"
 	"time"
 
 	"github.com/convene-dev/convene/internal/drive"
@@ -37,8 +37,8 @@ type Held struct {
 	// report and recorded are the job as last stored.
 	report   *record.Job
 	recorded atomic.Pointer[[]byte]
-	saving sync.Mutex
-	watch func(*record.Job)
+	saving   sync.Mutex
+	watch    func(*record.Job)
 	// notes join the report, for trouble outside any step.
 	notes []string
 }

@@ -21,9 +21,9 @@ var ErrNoJob = errors.New("no such job")
 
 // Manager is how every front door starts, finds and controls jobs. It is safe for concurrent use.
 type Manager struct {
-	home config.Home
-	user config.User
-	db   *store.DB
+	home    config.Home
+	user    config.User
+	db      *store.DB
 	planner Planner
 
 	mutex sync.Mutex

@@ -88,7 +88,7 @@ type account struct {
 	Conflicts []string         `json:"conflicts,omitempty"`
 	Baseline  check.Baseline   `json:"baseline,omitzero"`
 	Checks    check.Report     `json:"checks,omitzero"`
-	Progress Progress `json:"progress,omitzero"`
+	Progress  Progress         `json:"progress,omitzero"`
 	Runs      []runAccount     `json:"runs,omitempty"`
 	Findings  []record.Finding `json:"findings,omitempty"`
 }

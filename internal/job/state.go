@@ -34,9 +34,9 @@ type Rules struct {
 	QA          bool          `json:"qa,omitempty"`
 	Land        bool          `json:"land,omitempty"`
 	// Children is set for a plan. Its children get ChildSeats in place of Seats.
-	Children bool `json:"children,omitempty"`
-	ChildSeats int `json:"child_seats,omitempty"`
-	ReviewOnly  bool          `json:"review_only,omitempty"`
+	Children   bool `json:"children,omitempty"`
+	ChildSeats int  `json:"child_seats,omitempty"`
+	ReviewOnly bool `json:"review_only,omitempty"`
 }
 
 // reviewed reports whether the job has any seat.
@@ -76,12 +76,12 @@ type State struct {
 	Failures []string `json:"failures,omitempty"`
 	Stale    int      `json:"stale,omitempty"`
 
-	Spent  Spent   `json:"spent"`
+	Spent Spent `json:"spent"`
 	// ChildrenSpent is the part of Spent that went to a plan's children.
 	ChildrenSpent Spent `json:"children_spent,omitzero"`
 	// Resumed marks the last resumption that must not be applied twice.
-	Resumed string `json:"resumed,omitempty"`
-	Ending *Ending `json:"ending,omitempty"`
+	Resumed string  `json:"resumed,omitempty"`
+	Ending  *Ending `json:"ending,omitempty"`
 	// Landing is the key of the step that tried to land, and Landed the commit that it made.
 	Landing     string `json:"landing,omitempty"`
 	Landed      string `json:"landed,omitempty"`
@@ -226,7 +226,7 @@ const (
 	CauseNoVerdict  Cause = "no_verdict"
 	CauseLimits     Cause = "limits"
 	CauseArbiter    Cause = "arbiter"
-	CauseChildren Cause = "children"
+	CauseChildren   Cause = "children"
 	CauseSetup      Cause = "setup"
 )
 

@@ -85,8 +85,8 @@ type Result struct {
 	Question bool `json:"question,omitempty"`
 
 	// Children. Unless all are integrated, which is OK, Ending says why not.
-	ChildrenSpent Spent `json:"children_spent,omitzero"`
-	Ending Ending `json:"ending,omitzero"`
+	ChildrenSpent Spent  `json:"children_spent,omitzero"`
+	Ending        Ending `json:"ending,omitzero"`
 
 	// Check, Final and Consolidate.
 	OK           bool     `json:"ok,omitempty"`

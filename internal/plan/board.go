@@ -155,6 +155,9 @@ func (b *Board) noteMove(s *State, i int) {
 	note := func(state task.State, evidence, reason string) {
 		b.moves = append(b.moves, move{b.children[i].Task, child.Commit, task.Move{To: state, Evidence: evidence, Reason: reason, Ref: "convene/" + id}})
 	}
+	if child.Returned && b.children[i].Stage == string(Merging) {
+		note(task.StateChanges, "job "+id, "it conflicts with the integrated work, or fails the checks beside it")
+	}
 	switch child.Stage {
 	case Working:
 		note(task.StateWorking, "job "+id, "")
@@ -170,9 +173,7 @@ func (b *Board) noteMove(s *State, i int) {
 	case Held:
 		note(task.StateBlocked, fmt.Sprintf("job %s ended %s", id, child.Outcome), b.children[i].Reason)
 	case Waiting:
-		if child.Returned {
-			note(task.StateChanges, "job "+id, "it conflicts with the integrated work, or fails the checks beside it")
-		} else if child.Outcome != "" {
+		if !child.Returned && child.Outcome != "" {
 			note(task.StateOpen, fmt.Sprintf("job %s ended %s", id, child.Outcome), "")
 		}
 	}

@@ -152,4 +152,6 @@ func (s *State) Spent() (total job.Spent) {
 }
 
 // Integrates reports whether a merge took that child in.
-func (r Result) Integrates(entry Entry) bool { return r.Commit != "" && !slices.Contains(r.Conflicts, entry.Child) }
+func (r Result) Integrates(entry Entry) bool {
+	return r.Commit != "" && !slices.Contains(r.Conflicts, entry.Child)
+}

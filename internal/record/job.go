@@ -36,7 +36,7 @@ type Kind string
 // The kinds.
 const (
 	KindJob    Kind = "job"
-	KindPlan Kind = "plan"
+	KindPlan   Kind = "plan"
 	KindReview Kind = "review"
 )
 
@@ -72,7 +72,7 @@ type Job struct {
 	Files        []File    `json:"files"`
 	Rounds       []Round   `json:"rounds"`
 	Findings     []Finding `json:"findings"`
-	Children []Child `json:"children,omitempty"`
+	Children     []Child   `json:"children,omitempty"`
 	// Notes are what a person should know whatever the outcome, such as seats that shared a model.
 	Notes []string `json:"notes"`
 	Steps []Step   `json:"steps"`

@@ -4,6 +4,7 @@
 package bench_test
 
 import (
+	"cmp"
 	"flag"
 	"os"
 	"os/exec"
@@ -51,7 +52,7 @@ func timed(work func()) time.Duration {
 	return time.Since(start)
 }
 
-func median(times []time.Duration) time.Duration {
+func median[T cmp.Ordered](times []T) T {
 	slices.Sort(times)
 	return times[len(times)/2]
 }
