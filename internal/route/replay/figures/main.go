@@ -18,7 +18,7 @@ import (
 // Sub-pools are drawn from numbered random streams. The policy's constants were tuned on one stream only.
 const (
 	tunedStream   = 77
-	heldOutStream = 2027
+	heldOutStream = 101
 	subPools      = 120
 	subPoolSeeds  = 10
 )
