@@ -12,7 +12,7 @@ const (
 	// The dearest candidate is presumed strongest, and is the likeliest to be far ahead of the rest.
 	// Others get these in proportion to their price.
 	dearestAbility = 1.0
-	dearestSpread  = 0.6
+	dearestSpread  = 0.9
 
 	// The user's scores.
 	abilityPerPoint   = 1.4
@@ -29,7 +29,7 @@ const (
 
 // How far off the first guesses may be, as standard deviations: for one model, and for all of them together.
 const (
-	abilitySpread       = 0.8
+	abilitySpread       = 0.6
 	sharedAbilitySpread = 2.0
 	costSpread          = 2.0
 	sharedCostSpread    = 1.5

@@ -7,11 +7,11 @@ import (
 
 const (
 	// The shortfall, in tasks, is bounded so that old luck is soon forgotten.
-	mostLead      = 3.0
+	mostLead      = 3.2
 	mostShortfall = 12.0
 	// favouriteDoubt discounts the favourite, in standard deviations: the best of several uncertain models
 	// usually looks better than it is, and chasing an imagined lead is dear.
-	favouriteDoubt = 0.6
+	favouriteDoubt = 0.55
 )
 
 // Learn takes in a finished task. Call it once for each.

@@ -10,9 +10,9 @@ const MaxRungs = 6
 
 // The worth of a solved task, in attempts by the favourite.
 const (
-	usualWorth = 5.0
+	usualWorth = 4.5
 	// worthPerShortfall is the rise in log worth for each task of shortfall.
-	worthPerShortfall = 0.3
+	worthPerShortfall = 0.25
 	// worthPerFalseAccept times the odds of a false accept is the least worth, so that a lead earned
 	// under good checks is not spent where mistakes would go unseen.
 	worthPerFalseAccept = 8.0

@@ -18,9 +18,9 @@ import (
 // Sub-pools are drawn from numbered random streams. The policy's constants were tuned on one stream only.
 const (
 	tunedStream   = 77
-	heldOutStream = 101
-	subPools      = 120
-	subPoolSeeds  = 10
+	heldOutStream = 202
+	subPools      = 400
+	subPoolSeeds  = 4
 )
 
 // verifiers are the perfect one and the noisy one.
