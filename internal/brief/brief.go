@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -245,26 +244,19 @@ func (s source) block(redactor redact.Redactor, limit, room int) (block, omissio
 
 // readStart reads enough of a file to give limit bytes of text in any encoding, so a huge file costs no more than a small one.
 func readStart(path string, limit int) (text string, size int64, whole bool, err error) {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return "", 0, false, errors.New("not a regular file")
-	}
-	file, err := os.Open(path)
+	// The margin lets a secret that straddles the cut be recognised.
+	data, size, err := task.ReadStart(path, 4*int64(limit)+8192)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return "", 0, false, pathErr.Err
 	}
-	defer file.Close()
-	// The margin lets a secret that straddles the cut be recognised.
-	data := make([]byte, min(info.Size(), 4*int64(limit)+8192))
-	count, _ := io.ReadFull(file, data)
-	decoded, err := textfile.Decode(data[:count])
-	if text, whole = string(decoded), int64(count) == info.Size(); !whole {
+	decoded, err := textfile.Decode(data)
+	if text, whole = string(decoded), int64(len(data)) == size; !whole {
 		text = cut(text, len(text)-utf8.UTFMax)
 	}
 	if err != nil || strings.IndexByte(text, 0) >= 0 || !utf8.ValidString(text) {
-		return "", 0, false, fmt.Errorf("not UTF-8 text (%d bytes)", info.Size())
+		return "", 0, false, fmt.Errorf("not UTF-8 text (%d bytes)", size)
 	}
-	return text, info.Size(), whole, nil
+	return text, size, whole, nil
 }
 
 // cut shortens text to at most limit bytes, between characters.

@@ -7,12 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/proc"
@@ -196,17 +198,33 @@ func (p *Project) appendTo(path, text string) error {
 
 // ReadFile returns the text of a regular file, however an editor saved it.
 func ReadFile(path string) (string, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return "", err
-	case !info.Mode().IsRegular():
-		return "", fmt.Errorf("%s is not a regular file", path)
-	case info.Size() > MaxFileBytes:
+	data, size, err := ReadStart(path, MaxFileBytes)
+	if size > MaxFileBytes {
 		return "", fmt.Errorf("%s is larger than %d MiB; split it", path, MaxFileBytes>>20)
+	} else if err != nil {
+		return "", err
 	}
-	data, err := textfile.Read(path)
-	return string(data), err
+	text, err := textfile.Decode(data)
+	return string(text), err
+}
+
+// ReadStart returns up to limit bytes of a regular file, and the file's size.
+func ReadStart(path string, limit int64) (data []byte, size int64, err error) {
+	// Without O_NONBLOCK, opening a named pipe would wait for ever.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, 0, &fs.PathError{Op: "read", Path: path, Err: cmp.Or(err, errors.New("not a regular file"))}
+	}
+	data = make([]byte, min(info.Size(), limit))
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, 0, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return data, info.Size(), nil
 }
 
 // readText is ReadFile for a file that counts as empty when it cannot be read.
