@@ -61,6 +61,7 @@ func guarded(work func() string, deadline time.Duration) string {
 				result <- ""
 			}
 		}()
+		growStack(0)
 		result <- work()
 	}()
 	select {
@@ -69,6 +70,16 @@ func guarded(work func() string, deadline time.Duration) string {
 	case <-time.After(deadline):
 		return ""
 	}
+}
+
+// growStack claims the stack that a hook will need while there are few frames on it. Each later growth would
+// look up every frame in the program's tables, and the first touch of each of their pages is slow.
+//
+//go:noinline
+func growStack(at int) byte {
+	var room [20 << 10]byte
+	room[at] = 1
+	return room[len(room)-1-at]
 }
 
 func handler(event string) func(call) string {
