@@ -5,14 +5,9 @@ import (
 	"os"
 
 	"github.com/convene-dev/convene/internal/cli"
-	"github.com/convene-dev/convene/internal/hook"
+	_ "github.com/convene-dev/convene/internal/hook/early" // answers `convene hook` before main begins
 )
 
 func main() {
-	// Hosts call hooks on every turn, so they are answered before the command tree is built.
-	if len(os.Args) > 1 && os.Args[1] == "hook" {
-		hook.Main(os.Args[2:])
-		return
-	}
 	os.Exit(cli.Main(os.Args))
 }

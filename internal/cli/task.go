@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/convene-dev/convene/internal/hook"
 	"github.com/convene-dev/convene/internal/task"
 )
 
@@ -29,7 +30,12 @@ func taskCommands(a *app) []*cobra.Command {
 			tasks.AddCommand(command)
 		}
 	}
-	return []*cobra.Command{tasks, continueCommand(a), contextCommand(a), journalCommand(a)}
+	// A hook is answered before the command tree exists; this entry is for help and completion.
+	hooks := &cobra.Command{
+		Use: "hook HOST start|prompt|dispatch|shell|stop", Short: "Answer a host's hook: its JSON in, its JSON out",
+		Run: func(_ *cobra.Command, args []string) { hook.Main(args) },
+	}
+	return []*cobra.Command{tasks, continueCommand(a), contextCommand(a), journalCommand(a), hooks}
 }
 
 // projectCall is one run of a command inside a project.
