@@ -145,6 +145,9 @@ func (v *verbs) exec(ctx context.Context, request dispatch.Request) error {
 	if err != nil {
 		return err
 	}
+	for _, failover := range envelope.Failovers {
+		v.notef("%s could not be reached (%s), so the next candidate ran\n", failover.Model, failover.ErrorKind)
+	}
 	if v.text && envelope.Branch != "" {
 		v.notef("the work is on branch %s\n", envelope.Branch)
 	}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // The index is an append-only file beside the store, read from its end, so that finding a recent run costs the
@@ -45,16 +47,36 @@ func (f Filter) keys() []string {
 	return keys
 }
 
-func (s Store) indexBegin(meta *Meta) error {
+func beginLine(meta *Meta) string {
 	keys := beginKey + key('b', meta.Backend) + key('g', meta.BatchID) + dirKey(meta.Dir)
 	if meta.CallerDir != meta.Dir {
 		keys += dirKey(meta.CallerDir)
 	}
-	return s.appendIndex(meta.RunID + keys)
+	return meta.RunID + keys
 }
 
-func (s Store) indexSession(id, backend, session string) error {
-	return s.appendIndex(id + key('s', session) + key('b', backend))
+func sessionLine(id, backend, session string) string {
+	return id + key('s', session) + key('b', backend)
+}
+
+// ensureIndex writes the index afresh from the runs themselves if it has been lost.
+func (s Store) ensureIndex() {
+	if _, err := os.Stat(s.indexFile()); err == nil {
+		return
+	}
+	var lines []string
+	entries, _ := os.ReadDir(string(s)) // by name, which is by age
+	for _, entry := range entries {
+		r := s.run(entry.Name())
+		if meta, err := r.Meta(); err == nil {
+			meta.RunID = r.ID
+			envelope, _ := r.readJSON(envelopeFile)
+			lines = append(lines, beginLine(&meta), sessionLine(r.ID, meta.Backend, gjson.GetBytes(envelope, "session_id").Str))
+		}
+	}
+	if len(lines) > 0 {
+		_ = s.appendIndex(strings.Join(lines, "\n"))
+	}
 }
 
 func (s Store) appendIndex(line string) error {
@@ -69,6 +91,7 @@ func (s Store) appendIndex(line string) error {
 
 // searchIndex passes the ids that fit filter to visit, newest first, until it returns false.
 func (s Store) searchIndex(filter Filter, visit func(id string) bool) error {
+	s.ensureIndex()
 	keys := filter.keys()
 	rarest := []byte(keys[0])
 	return scanBackward(s.indexFile(), func(block []byte) bool {

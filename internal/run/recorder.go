@@ -114,7 +114,8 @@ func (r *Recorder) Publish() error {
 		err = os.WriteFile(r.path(promptFile), []byte(prompt), 0o600)
 	}
 	if err == nil && !r.published {
-		err = r.store.indexBegin(m)
+		r.store.ensureIndex()
+		err = r.store.appendIndex(beginLine(m))
 	}
 	if err == nil {
 		err = r.replace(metaFile, data)
@@ -131,7 +132,7 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 // Emit adds an event to the stream.
 func (r *Recorder) Emit(event harness.Event) {
 	if session := sessionOf(event); session != "" {
-		_ = r.store.indexSession(r.ID, r.Meta.Backend, session)
+		_ = r.store.appendIndex(sessionLine(r.ID, r.Meta.Backend, session))
 	}
 	event.Text, event.Output = r.redactor.String(event.Text), r.redactor.String(event.Output)
 	event.Args, event.Data = r.redactJSON(event.Args), r.redactJSON(event.Data)

@@ -71,6 +71,18 @@ func TestListFiltersAndSurvivesDeletedRunsAndATornIndex(t *testing.T) {
 	}
 }
 
+func TestALostIndexIsRebuilt(t *testing.T) {
+	store := newStore(t)
+	old := begin(t, store, Meta{Dir: "/a"}).End(Envelope{Status: OK, SessionID: "s-1"})
+	_ = os.Remove(store.indexFile())
+	begin(t, store, Meta{Dir: "/b"}).End(Envelope{Status: OK})
+	for _, filter := range []Filter{{Dir: "/a"}, {Session: "s-1"}} {
+		if r, err := store.Newest(filter); err != nil || r.ID != old.RunID {
+			t.Errorf("%+v: %v, %v", filter, r, err)
+		}
+	}
+}
+
 func TestARunThatLostItsSupervisorReadsAsCrashedWithWhatItHad(t *testing.T) {
 	store := newStore(t)
 	earlier := harness.Conversation{Usage: harness.Usage{InputTokens: 9}}
