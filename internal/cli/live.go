@@ -53,6 +53,9 @@ func (a *app) newLiveView(current *record.Job) *liveView {
 			v.told[step.Key] = true
 		}
 	}
+	for _, child := range current.Children {
+		v.childStatus[child.Task] = child.Status()
+	}
 	if v.terminal {
 		go func() {
 			for v.ctx.Err() == nil {

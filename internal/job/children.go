@@ -115,7 +115,7 @@ func (d *Dossier) Progress() Progress {
 
 func startingProgress(spec *Spec) (progress Progress) {
 	for _, child := range spec.Children {
-		shown := record.Child{Task: child.Task, Title: plain.Line(child.Title, maxTitle), Outcome: record.Pending, DependsOn: []string{}}
+		shown := record.Child{Task: child.Task, Title: plain.Line(child.Title, maxTitle), Outcome: record.Pending, Stage: record.Waiting, DependsOn: []string{}}
 		for _, need := range child.Needs {
 			shown.DependsOn = append(shown.DependsOn, spec.Children[need].Task)
 		}

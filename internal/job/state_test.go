@@ -25,8 +25,10 @@ type world struct {
 
 var testModels = []harness.Model{{Harness: "a"}, {Harness: "b"}, {Harness: "c"}}
 
-// rarely shrinks towards false.
-func (w *world) rarely() bool { return rapid.IntRange(0, 7).Draw(w.t, "chance") == 7 }
+// oneIn shrinks towards false.
+func (w *world) oneIn(n int) bool { return rapid.IntRange(1, n).Draw(w.t, "chance") == n }
+
+func (w *world) rarely() bool { return w.oneIn(8) }
 
 func (w *world) reply(step Step) Reply {
 	reply := Reply{Session: "session", Spent: Spent{USD: 1, Tokens: 10}}
@@ -43,7 +45,7 @@ func (w *world) answer(s *State, step Step) (result Result) {
 	if step.Cancelled && len(step.Calls) == 0 {
 		return Result{Aborted: true}
 	}
-	if w.rarely() && w.rarely() {
+	if w.oneIn(60) {
 		return Result{Broke: true}
 	}
 	switch step.Kind {
@@ -122,7 +124,7 @@ func (w *world) play(s *State) *State {
 		if s = new(State); json.Unmarshal(recorded, s) != nil {
 			w.t.Fatalf("cannot read back %s", recorded)
 		}
-		if w.rarely() && w.rarely() && w.rarely() {
+		if w.oneIn(300) {
 			s.Stop()
 			continue
 		}

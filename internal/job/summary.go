@@ -29,7 +29,7 @@ func Summary(job *record.Job) (lines []Line) {
 		add("change", describeFiles(job.Files)+": "+plain.List(paths(job.Files), maxSummarised))
 	}
 	for i, child := range job.Children {
-		if len(job.Children) <= maxSummarised || child.Stage == "held" {
+		if len(job.Children) <= maxSummarised || child.Stage == record.Held {
 			add("child", strings.TrimSpace(fmt.Sprintf("%s: %s %s", child.Task, child.Status(), child.JobID)))
 		}
 		if i == len(job.Children)-1 && i >= maxSummarised {

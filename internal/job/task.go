@@ -82,6 +82,17 @@ func (h *Held) recordInTask(ctx context.Context) {
 	if err == nil {
 		err = found.RecordJob(ctx, h.taskEvidence(job))
 	}
+	if err == nil && job.Landed && len(job.Children) > 0 {
+		// The landing is one new commit, so from now on that is where the children's work is found.
+		err = found.EditMap(ctx, func(graph *task.Map) error {
+			for _, child := range job.Children {
+				if child.Stage == record.Integrated {
+					graph.Track(child.Task, task.Move{To: task.StateIntegrated, Evidence: "landed by job " + job.ID, Ref: job.BaseBranch}, job.LandedCommit)
+				}
+			}
+			return nil
+		})
+	}
 	if h.noteInTask(); err != nil {
 		h.notes = append(h.notes, fmt.Sprintf("The evidence could not be written into task %s: %v", h.Spec.Task, err))
 	}

@@ -110,17 +110,17 @@ func (b *Board) Show(s *State) {
 		blockers := s.blockers()
 		for i, child := range s.Children {
 			shown := &b.children[i]
-			if shown.Stage != string(child.Stage) {
+			if shown.Stage != child.Stage {
 				b.noteMove(s, i)
 			}
-			shown.Stage, shown.Outcome = string(child.Stage), child.Outcome
-			if child.Stage == Working || child.Outcome != "" {
+			shown.Stage, shown.Outcome = child.Stage, child.Outcome
+			if child.Stage == record.Working || child.Outcome != "" {
 				shown.JobID = s.JobID(i)
 			}
 			switch blocker := blockers[i]; {
-			case child.Stage == Working || child.Stage == Waiting && child.Returned:
-				shown.Outcome = record.Running
-			case child.Stage == Held && child.Outcome == record.Verified:
+			case child.Stage == record.Working || child.Stage == record.Waiting && child.Returned:
+				shown.Outcome, shown.Reason = record.Running, ""
+			case child.Stage == record.Held && child.Outcome == record.Verified:
 				shown.Outcome, shown.Reason = record.Failed, fmt.Sprintf("it still did not merge after %d returns", MaxReturns)
 			case blocker >= 0:
 				shown.Outcome, shown.Reason = record.Blocked, "it depends on "+b.children[blocker].Task
@@ -134,13 +134,13 @@ func (b *Board) Show(s *State) {
 // blockers gives, for each child, a held one that it depends on at any remove, or -1.
 func (s *State) blockers() []int {
 	found := slices.Repeat([]int{-1}, len(s.Children))
-	if len(s.in(Held)) == 0 {
+	if len(s.in(record.Held)) == 0 {
 		return found
 	}
 	// What a child needs has a higher rank, and so comes first.
-	for _, i := range s.in(Waiting) {
+	for _, i := range s.in(record.Waiting) {
 		for _, need := range s.Children[i].Needs {
-			if s.Children[need].Stage == Held {
+			if s.Children[need].Stage == record.Held {
 				found[i] = need
 			} else if found[need] >= 0 {
 				found[i] = found[need]
@@ -155,24 +155,24 @@ func (b *Board) noteMove(s *State, i int) {
 	note := func(state task.State, evidence, reason string) {
 		b.moves = append(b.moves, move{b.children[i].Task, child.Commit, task.Move{To: state, Evidence: evidence, Reason: reason, Ref: "convene/" + id}})
 	}
-	if child.Returned && b.children[i].Stage == string(Merging) {
+	if child.Returned && b.children[i].Stage == record.Merging {
 		note(task.StateChanges, "job "+id, "it conflicts with the integrated work, or fails the checks beside it")
 	}
 	switch child.Stage {
-	case Working:
+	case record.Working:
 		note(task.StateWorking, "job "+id, "")
-	case Queued:
+	case record.Queued:
 		note(task.StateAccepted, fmt.Sprintf("job %s verified %.10s", id, child.Commit), "")
-	case Merging:
-		if b.children[i].Stage == string(Working) {
+	case record.Merging:
+		if b.children[i].Stage == record.Working {
 			note(task.StateAccepted, fmt.Sprintf("job %s verified %.10s", id, child.Commit), "")
 		}
 		note(task.StateIntegrating, fmt.Sprintf("merging %.10s", child.Commit), "")
-	case Integrated:
+	case record.Integrated:
 		note(task.StateIntegrated, fmt.Sprintf("convene/%s is at %.10s", s.ID, s.Head), "")
-	case Held:
+	case record.Held:
 		note(task.StateBlocked, fmt.Sprintf("job %s ended %s", id, child.Outcome), b.children[i].Reason)
-	case Waiting:
+	case record.Waiting:
 		if !child.Returned && child.Outcome != "" {
 			note(task.StateOpen, fmt.Sprintf("job %s ended %s", id, child.Outcome), "")
 		}
@@ -202,7 +202,7 @@ func (b *Board) Explain(child int, reason string) {
 func (b *Board) Holdups() string {
 	var lines []string
 	for _, child := range b.children {
-		if child.Stage == string(Held) {
+		if child.Stage == record.Held {
 			lines = append(lines, fmt.Sprintf("%s is %s: %s", child.Task, child.Outcome, cmp.Or(child.Reason, "see job "+child.JobID)))
 		}
 	}

@@ -18,8 +18,8 @@ func (s *State) Enter(parent *job.State, step job.Step, jobs int) {
 		return
 	}
 	for i := range s.Children {
-		if child := &s.Children[i]; child.Stage == Held {
-			child.Stage, child.Returns = Waiting, 0
+		if child := &s.Children[i]; child.Stage == record.Held {
+			child.Stage, child.Returns = record.Waiting, 0
 			if step.Messages > s.Messages && (child.Outcome == record.Blocked || child.Outcome == record.Stalled) {
 				child.Message = step.Messages
 			}
@@ -55,7 +55,7 @@ func (s *State) begin(step Step) {
 }
 
 // in lists the children at a stage, those on the longest path first.
-func (s *State) in(stages ...Stage) (children []int) {
+func (s *State) in(stages ...record.Stage) (children []int) {
 	for i, child := range s.Children {
 		if slices.Contains(stages, child.Stage) {
 			children = append(children, i)
@@ -67,8 +67,8 @@ func (s *State) in(stages ...Stage) (children []int) {
 
 // beginMerge takes all that is queued as one batch, so that a slow suite runs once for many children.
 func (s *State) beginMerge() {
-	queue := s.in(Queued)
-	if len(queue) == 0 || len(s.in(Merging)) > 0 {
+	queue := s.in(record.Queued)
+	if len(queue) == 0 || len(s.in(record.Merging)) > 0 {
 		return
 	}
 	if alone := slices.IndexFunc(queue, func(i int) bool { return s.Children[i].Alone }); alone >= 0 {
@@ -76,14 +76,14 @@ func (s *State) beginMerge() {
 	}
 	var batch []Entry
 	for _, i := range queue {
-		s.Children[i].Stage, batch = Merging, append(batch, Entry{i, s.Children[i].Commit})
+		s.Children[i].Stage, batch = record.Merging, append(batch, Entry{i, s.Children[i].Commit})
 	}
 	s.begin(Step{Batch: batch})
 }
 
 func (s *State) beginChildren() {
 	// A child's paths are its own until its work is in, so that the next one on them starts from that work.
-	active, waiting, working := s.in(Working, Queued, Merging), s.in(Waiting), len(s.in(Working))
+	active, waiting, working := s.in(record.Working, record.Queued, record.Merging), s.in(record.Waiting), len(s.in(record.Working))
 	slices.SortStableFunc(waiting, func(a, b int) int { return s.Children[b].Returns - s.Children[a].Returns })
 	sharers := min(s.Jobs, working+len(waiting))
 	for _, i := range waiting {
@@ -91,7 +91,7 @@ func (s *State) beginChildren() {
 		if working >= s.Jobs {
 			return
 		}
-		if slices.ContainsFunc(child.Needs, func(need int) bool { return s.Children[need].Stage != Integrated }) ||
+		if slices.ContainsFunc(child.Needs, func(need int) bool { return s.Children[need].Stage != record.Integrated }) ||
 			slices.ContainsFunc(active, func(other int) bool { return Overlap(child.Touches, s.Children[other].Touches) }) {
 			continue
 		}
@@ -107,7 +107,7 @@ func (s *State) beginChildren() {
 			caps.Tokens += child.Spent.Tokens
 		}
 		s.begin(Step{Child: i, Returned: child.Returned, Message: child.Message, Caps: caps, Share: share})
-		child.Stage, active, working = Working, append(active, i), working+1
+		child.Stage, active, working = record.Working, append(active, i), working+1
 	}
 }
 
@@ -141,13 +141,13 @@ func (s *State) Apply(step Step, result Result) {
 	}
 	switch {
 	case result.Outcome == record.Verified:
-		child.Stage = Queued
+		child.Stage = record.Queued
 	case result.Outcome == "" || result.Outcome == record.Stopped && s.Stopped:
-		child.Stage = Waiting
+		child.Stage = record.Waiting
 	case spentMore && (result.Cause == job.CauseBudget || result.Cause == job.CauseTokens):
-		child.Stage = Waiting // it has used its share, and the plan may have more
+		child.Stage = record.Waiting // it has used its share, and the plan may have more
 	default:
-		child.Stage = Held
+		child.Stage = record.Held
 	}
 }
 
@@ -156,17 +156,17 @@ func (s *State) applyMerge(step Step, result Result) {
 	merged := len(step.Batch) - len(result.Conflicts)
 	for _, entry := range step.Batch {
 		child, conflicts := &s.Children[entry.Child], slices.Contains(result.Conflicts, entry.Child)
-		switch child.Stage = Queued; {
+		switch child.Stage = record.Queued; {
 		case result.Failed && conflicts: // perhaps only with a child that is not going in
 		case result.Failed && merged > 1:
 			child.Alone = true
 		case result.Failed || conflicts:
-			child.Stage, child.Returned, child.Alone = Waiting, true, false
+			child.Stage, child.Returned, child.Alone = record.Waiting, true, false
 			if child.Returns++; child.Returns > MaxReturns {
-				child.Stage = Held
+				child.Stage = record.Held
 			}
 		case result.Integrates(entry):
-			child.Stage = Integrated
+			child.Stage = record.Integrated
 		}
 	}
 	if result.Broke {
@@ -177,8 +177,8 @@ func (s *State) applyMerge(step Step, result Result) {
 
 // Conclusion is the result of the parent's step, once no step of the plan is left.
 func (s *State) Conclusion() job.Result {
-	result := job.Result{Commit: s.Head, OK: len(s.in(Integrated)) == len(s.Children), ChildrenSpent: s.Spent()}
-	held := s.in(Held)
+	result := job.Result{Commit: s.Head, OK: len(s.in(record.Integrated)) == len(s.Children), ChildrenSpent: s.Spent()}
+	held := s.in(record.Held)
 	switch cause := s.Caps.Reached(result.ChildrenSpent); {
 	case result.OK:
 	case s.Broken:

@@ -68,7 +68,7 @@ func (Planner) Run(ctx context.Context, parent *job.Held, parentState *job.State
 	if err = cmp.Or(err, board.Close()); err != nil {
 		return job.Result{}, err
 	}
-	for _, i := range state.in(Waiting, Queued, Held) {
+	for _, i := range state.in(record.Waiting, record.Queued, record.Held) {
 		if state.Children[i].Outcome == record.Verified {
 			worker.ReleaseChild(ctx, state.JobID(i))
 		}

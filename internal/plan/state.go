@@ -13,22 +13,6 @@ import (
 // MaxReturns is how often the queue sends one child back before giving up on it.
 const MaxReturns = 5
 
-// Stage is where a child stands.
-type Stage string
-
-// The stages.
-const (
-	// Waiting children need a job to be started, or resumed.
-	Waiting Stage = "waiting"
-	Working Stage = "working"
-	// Queued children are verified, and wait for the merge queue.
-	Queued     Stage = "queued"
-	Merging    Stage = "merging"
-	Integrated Stage = "integrated"
-	// Held children have ended without being integrated, and hold up their dependants.
-	Held Stage = "held"
-)
-
 // State is all that a plan's decisions see.
 type State struct {
 	ID string `json:"id"`
@@ -54,8 +38,8 @@ type Child struct {
 	Needs   []int    `json:"needs,omitempty"`
 	Touches []string `json:"touches,omitempty"`
 	// Rank is the length of the longest chain of children that waits for this one.
-	Rank  int   `json:"rank,omitempty"`
-	Stage Stage `json:"stage"`
+	Rank  int          `json:"rank,omitempty"`
+	Stage record.Stage `json:"stage"`
 	// Outcome is its job's, or empty before it has one.
 	Outcome record.Outcome `json:"outcome,omitempty"`
 	Commit  string         `json:"commit,omitempty"`
@@ -119,7 +103,7 @@ func NewState(id, base string, specs []job.ChildSpec) *State {
 	s := &State{ID: id, Head: base, Children: make([]Child, len(specs))}
 	dependants := make([][]int, len(specs))
 	for i, spec := range specs {
-		s.Children[i] = Child{Needs: spec.Needs, Touches: spec.Touches, Stage: Waiting}
+		s.Children[i] = Child{Needs: spec.Needs, Touches: spec.Touches, Stage: record.Waiting}
 		for _, need := range spec.Needs {
 			dependants[need] = append(dependants[need], i)
 		}

@@ -53,7 +53,7 @@ func TestAnyGraphEndsWithAllThatCouldBeIntegrated(t *testing.T) {
 			if len(steps) == 0 {
 				break
 			}
-			working := s.in(Working)
+			working := s.in(record.Working)
 			if turn > 1000 || len(working) > s.Jobs || len(steps) > len(working)+1 {
 				t.Fatalf("turn %d: %d steps, %d working", turn, len(steps), len(working))
 			}
@@ -88,10 +88,10 @@ func TestAnyGraphEndsWithAllThatCouldBeIntegrated(t *testing.T) {
 		}
 		blockers, outOfTokens := s.blockers(), s.Caps.Reached(s.Spent()) != ""
 		for i, child := range s.Children {
-			if (child.Stage == Integrated) != slices.Contains(holds[s.Head], i) {
+			if (child.Stage == record.Integrated) != slices.Contains(holds[s.Head], i) {
 				t.Fatalf("child %d is %s, and the branch holds %v", i, child.Stage, holds[s.Head])
 			}
-			if child.Stage != Integrated && child.Stage != Held && blockers[i] < 0 && !outOfTokens {
+			if child.Stage != record.Integrated && child.Stage != record.Held && blockers[i] < 0 && !outOfTokens {
 				t.Fatalf("child %d was left %s for no reason", i, child.Stage)
 			}
 		}

@@ -5,6 +5,22 @@ import (
 	"strings"
 )
 
+// Stage is where a child stands in its plan.
+type Stage string
+
+// The stages.
+const (
+	// Waiting children need a job to be started, or resumed.
+	Waiting Stage = "waiting"
+	Working Stage = "working"
+	// Queued children are verified, and wait for the merge queue.
+	Queued     Stage = "queued"
+	Merging    Stage = "merging"
+	Integrated Stage = "integrated"
+	// Held children have ended without being integrated, and hold up their dependants.
+	Held Stage = "held"
+)
+
 // Child is one child of a plan. One that has not started has no job id.
 type Child struct {
 	Task      string   `json:"task"`
@@ -12,9 +28,8 @@ type Child struct {
 	JobID     string   `json:"job_id"`
 	Outcome   Outcome  `json:"outcome"`
 	DependsOn []string `json:"depends_on"`
-	// Stage is its place in the plan: waiting, working, queued, merging, integrated or held.
-	Stage  string `json:"stage"`
-	Reason string `json:"reason,omitempty"`
+	Stage     Stage    `json:"stage"`
+	Reason    string   `json:"reason,omitempty"`
 	// Doing is its job's present step.
 	Doing        string  `json:"doing,omitempty"`
 	KnownCostUSD float64 `json:"known_cost_usd"`
@@ -25,7 +40,7 @@ type Child struct {
 // Status is the outcome, or for a verified child how far it has come since.
 func (c Child) Status() string {
 	if c.Outcome == Verified {
-		return c.Stage
+		return string(c.Stage)
 	}
 	return string(c.Outcome)
 }

@@ -36,8 +36,8 @@ func (db *DB) JobState(ctx context.Context, id string) ([]byte, error) {
 // JobFilter selects jobs. Zero fields select all.
 type JobFilter struct {
 	ID, IDPrefix string
-	Repo     string
-	Outcome  record.Outcome
+	Repo         string
+	Outcome      record.Outcome
 	// TopLevel leaves out reviews and the children of plans.
 	TopLevel bool
 	Limit    int

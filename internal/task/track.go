@@ -27,12 +27,5 @@ func (m *Map) Delivered(ctx context.Context, child *Child, base string) bool {
 		return false
 	}
 	w, err := p.workspace(ctx, p.Tree)
-	if err != nil || child.MergedRef == "" {
-		return true
-	}
-	// A landing squashes the children into one commit, which later work may have changed beyond recognition.
-	if landing := m.parent.record.get("commit").Str; landing != "" && w.holds(ctx, landing, child.MergedRef) && w.holds(ctx, base, landing) {
-		return true
-	}
-	return w.holds(ctx, base, child.MergedRef)
+	return err != nil || child.MergedRef == "" || w.holds(ctx, base, child.MergedRef)
 }
