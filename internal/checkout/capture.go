@@ -34,15 +34,13 @@ func (t *tree) capture(ctx context.Context, from string) (string, error) {
 }
 
 func (t *tree) stageAll(ctx context.Context, from string) (string, error) {
-	unlocked := make(chan bool, 1)
-	go func() {
-		_, changed := t.unlock()
-		unlocked <- changed
-	}()
-	list := []string{"ls-files", "-z", "--modified", "--others", "--exclude-standard"}
-	output, err := t.view.Run(ctx, list...)
-	if <-unlocked {
-		output, err = t.view.Run(ctx, list...)
+	var warnings string
+	list := git.Command{Args: []string{"ls-files", "-z", "--modified", "--others", "--exclude-standard"}, Warnings: &warnings}
+	makeWritable(t.dir)
+	output, err := t.view.Do(ctx, list)
+	if warnings != "" { // Git passes over a directory that it cannot read.
+		t.unlock()
+		output, err = t.view.Do(ctx, list)
 	}
 	if err != nil {
 		return "", err

@@ -69,7 +69,7 @@ func (c *Checkout) locked(ctx context.Context, work func() error) error {
 	return work()
 }
 
-func (c *Checkout) record() error { return textfile.WriteJSON(c.slot.books("state.json"), c.state) }
+func (c *Checkout) record() error { return writeBook(c.slot.books("state.json"), c.state) }
 
 func (c *Checkout) present() bool { return isDir(c.Dir) }
 
@@ -101,6 +101,7 @@ func (c *Checkout) reset(ctx context.Context, revision string, merging []string)
 	var background sync.WaitGroup
 	defer background.Wait()
 	background.Go(func() { _, _ = c.top.refs() })
+	background.Go(func() { _, _ = c.repo.Config() })
 
 	found, err := c.secure(ctx)
 	if err != nil {

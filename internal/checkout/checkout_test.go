@@ -99,6 +99,7 @@ func TestWhateverAnAgentLeavesIsSavedAndThenGone(t *testing.T) {
 		"replace ref":          {"echo x >a; commit; git replace main HEAD", "M a"},
 		"nested repositories":  {"git init -q n; echo x >n/f; echo x >n/f.log; git init -q n/m; echo x >n/m/g; (cd n/m; commit); git init -q src", "A n/f A n/m/g"},
 		"locked directories":   {"mkdir d; echo x >d/f; echo x >src/b; chmod 0 d/f d; chmod 555 src .", "A d/f M src/b"},
+		"unsearchable":         {"mkdir d; echo x >d/f; chmod 444 d", "A d/f"},
 		"file for directory":   {"rm -r src a; ln -s . src; mkdir a; echo x >a/f; mkfifo pipe", "D a A a/f A src D src/b"},
 		"deleted checkout":     {"rm -rf \"$PWD\"", ""},
 	} {

@@ -3,6 +3,7 @@ package checkout
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -49,7 +50,11 @@ func makeWritable(dir string) bool {
 }
 
 func makeReadable(file string) {
-	if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Mode()&0o400 == 0 {
+	info, err := os.Lstat(file)
+	if errors.Is(err, fs.ErrPermission) && makeWritable(filepath.Dir(file)) {
+		info, err = os.Lstat(file)
+	}
+	if err == nil && info.Mode().IsRegular() && info.Mode()&0o400 == 0 {
 		_ = os.Chmod(file, info.Mode()|0o600)
 	}
 }
@@ -65,6 +70,23 @@ func removeAll(path string) error {
 		return nil
 	})
 	return os.RemoveAll(path)
+}
+
+// replaceFile puts a new file in place of whatever is there, following no link.
+func replaceFile(path, content string) error {
+	return errors.Join(removeAll(path), os.WriteFile(path, []byte(content), 0o644))
+}
+
+// writeBook replaces a record atomically. Like git with its refs, it does not wait for the disk.
+func writeBook[T any](path string, record T) error {
+	data, err := json.Marshal(record)
+	if err == nil {
+		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path+".new", data, 0o600))
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
 }
 
 // makeParents makes real directories down to name's, replacing any file or link in the way.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/convene-dev/convene/internal/git"
 )
@@ -29,7 +30,7 @@ func (t *tree) writeGitDir(commit string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(removeAll(t.path(".git")), os.WriteFile(t.index+".lent", []byte(commit), 0o600)); err != nil {
+	if err := errors.Join(removeAll(t.path(".git")), replaceFile(t.index+".lent", commit)); err != nil {
 		return err
 	}
 	files := map[string]string{"HEAD": "ref: " + workBranch + "\n", workBranch: commit + "\n", "packed-refs": refs, markerFile: ""}
@@ -59,16 +60,18 @@ func excludePatterns(names []string) string {
 	return patterns.String()
 }
 
-// listRefs gives the user's branches and tags, for `git describe` and `git diff main`, in the form of packed-refs.
-func (t *tree) listRefs() (string, error) {
-	output, err := t.source.Run(context.Background(), "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
-	var refs strings.Builder
-	for line := range strings.Lines(output) {
-		if !strings.Contains(line, " refs/heads/convene/") && !strings.Contains(line, " "+workBranch) {
-			refs.WriteString(strings.TrimSpace(line) + "\n")
+// refsOf lists, once, the user's branches and tags in the form of packed-refs, for `git describe` and `git diff main`.
+func refsOf(repo *git.Repo) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		output, err := repo.Run(context.Background(), "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
+		var refs strings.Builder
+		for line := range strings.Lines(output) {
+			if !strings.Contains(line, " refs/heads/convene/") && !strings.Contains(line, " "+workBranch) {
+				refs.WriteString(strings.TrimSpace(line) + "\n")
+			}
 		}
-	}
-	return refs.String(), err
+		return refs.String(), err
+	})
 }
 
 // writeSettings writes the files that tie the tree's .git to the user's objects.
@@ -125,11 +128,10 @@ func formatConfig(settings git.Config) string {
 // writeGitFiles follows no link that the borrower left, so it cannot be led into the user's repository.
 func (t *tree) writeGitFiles(files map[string]string) error {
 	for name, content := range files {
-		file := t.path(".git/" + name)
 		if err := makeParents(t.dir, ".git/"+name); err != nil {
 			return err
 		}
-		if err := errors.Join(removeAll(file), os.WriteFile(file, []byte(content), 0o644)); err != nil {
+		if err := replaceFile(t.path(".git/"+name), content); err != nil {
 			return err
 		}
 	}

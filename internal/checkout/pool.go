@@ -61,7 +61,7 @@ func (s slot) books(name string) string {
 	return s.home.Path("checkouts", "state", strconv.Itoa(s.number), name)
 }
 
-func (s slot) write() error { return textfile.WriteJSON(s.books("lease.json"), s.lease) }
+func (s slot) write() error { return writeBook(s.books("lease.json"), s.lease) }
 
 // readSlots lists the slots in order. One whose record is damaged or newer has no Kind, and is left alone.
 func readSlots(home config.Home) ([]slot, error) {
@@ -108,10 +108,13 @@ func withSlots(ctx context.Context, home config.Home, use func([]slot) error) er
 type Pool struct {
 	home config.Home
 	repo *git.Repo
+	refs func() (string, error)
 }
 
 // Open returns the pool of repo, which its linked worktrees share. It creates nothing.
-func Open(home config.Home, repo *git.Repo) *Pool { return &Pool{home: home, repo: repo} }
+func Open(home config.Home, repo *git.Repo) *Pool {
+	return &Pool{home: home, repo: repo, refs: refsOf(repo)}
+}
 
 // Lease lends a checkout until Release, through any crash. The same owner and name get the same directory
 // again, after a release too if nobody has had it since. A new checkout has no files before its Reset.
@@ -129,6 +132,7 @@ func (p *Pool) Lease(ctx context.Context, owner, name string, kind Kind) (*Check
 		return nil, fmt.Errorf("cannot lease a checkout: %w", err)
 	}
 	c := newCheckout(chosen, p.repo)
+	c.top.refs = p.refs
 	return c, c.mend(ctx)
 }
 

@@ -29,7 +29,7 @@ type tree struct {
 func newTree(c *Checkout, source *git.Repo, prefix string) *tree {
 	t := &tree{checkout: c, source: source, prefix: prefix, dir: filepath.Join(c.Dir, prefix), index: c.slot.books("index-" + digest(prefix))}
 	t.view = source.View(t.dir, t.index)
-	t.refs = sync.OnceValues(t.listRefs)
+	t.refs = refsOf(source)
 	return t
 }
 

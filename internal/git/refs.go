@@ -58,6 +58,11 @@ func (r *Repo) ReadCommit(ctx context.Context, revision string) (Commit, error) 
 
 // CurrentBranch returns the short name of the branch that is checked out, or "" when HEAD is detached.
 func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
+	// With refs kept in a table, this file names an invalid branch and git must be asked.
+	head, _ := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
+	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/"); ok && branch != ".invalid" {
+		return branch, nil
+	}
 	ref, err := r.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
 	if ExitCode(err) == 1 {
 		return "", nil

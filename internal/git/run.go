@@ -45,6 +45,8 @@ type Command struct {
 	Stdin io.Reader
 	// Stdout, when set, receives the output in place of the caller.
 	Stdout io.Writer
+	// Warnings, when set, receives what a command that succeeded printed on stderr.
+	Warnings *string
 	// AsUser lets the user's hooks, signing and prompts take part.
 	AsUser bool
 	// Finish lets git complete even if convene is interrupted or killed.
@@ -89,6 +91,9 @@ func (r *Repo) Do(ctx context.Context, c Command) (string, error) {
 		cmd.Stdout = &stdout
 	}
 	err := cmd.Run()
+	if c.Warnings != nil && err == nil {
+		*c.Warnings = stderr.String()
+	}
 	switch exit, exited := errors.AsType[*exec.ExitError](err); {
 	case errors.Is(err, exec.ErrWaitDelay):
 		err = nil

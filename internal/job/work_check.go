@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/convene-dev/convene/internal/check"
 	"github.com/convene-dev/convene/internal/checkout"
@@ -45,6 +46,16 @@ func (w *Worker) knownBaseline(ctx context.Context, s *State) check.Baseline {
 }
 
 func (w *Worker) check(ctx context.Context, s *State, step Step) (Result, account, error) {
+	// The first seat's checkout is readied meanwhile. If that fails, the review tries again and says why.
+	var seat sync.WaitGroup
+	defer seat.Wait()
+	if s.Rules.reviewed() {
+		seat.Go(func() {
+			if _, err := w.readyCheckout(ctx, seatCheckout(1), checkout.ForAgent, s.Head, false); err == nil {
+				w.ahead.Store(seatCheckout(1), s.Head)
+			}
+		})
+	}
 	return checked(w.suite(step.Key).Verify(ctx, s.Base, s.Head, w.account(s.Baseline).Baseline))
 }
 

@@ -55,6 +55,8 @@ func (w *Worker) review(ctx context.Context, s *State, step Step) (Result, accou
 	return result, said, nil
 }
 
+func seatCheckout(seat int) string { return fmt.Sprintf("seat-%d", seat) }
+
 func (c Call) label() string {
 	switch {
 	case c.Seat == 0:
@@ -95,7 +97,7 @@ func (w *Worker) seatRequest(ctx context.Context, s *State, step Step, call Call
 	if err != nil {
 		return dispatch.Request{}, cmp.Or(group.Wait(), err)
 	}
-	dir, _, err := w.checkoutAt(ctx, fmt.Sprintf("seat-%d", call.Seat), commit, call, call.Focus == FocusQA)
+	dir, _, err := w.checkoutAt(ctx, seatCheckout(call.Seat), commit, call, call.Focus == FocusQA)
 	if err = cmp.Or(err, group.Wait()); err != nil {
 		return dispatch.Request{}, err
 	}

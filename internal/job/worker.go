@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -30,6 +31,8 @@ type Worker struct {
 	router   *route.Router
 	agents   *dispatch.Dispatcher
 	redactor redact.Redactor
+	// ahead holds, by name, the commit of each checkout that was readied before its step and is still unused.
+	ahead sync.Map
 }
 
 // NewWorker returns a worker that keeps the job's commits in repo.
@@ -115,7 +118,7 @@ func (w *Worker) readyCheckout(ctx context.Context, name string, kind checkout.K
 		return nil, err
 	}
 	dir, err := w.pool.Lease(ctx, w.Spec.ID, name, kind)
-	if err == nil {
+	if ready, _ := w.ahead.LoadAndDelete(name); err == nil && ready != commit {
 		err = dir.Reset(ctx, commit)
 	}
 	if err == nil && provision {
