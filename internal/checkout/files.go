@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 func exists(path string) bool {
@@ -120,9 +119,6 @@ func copyFile(from, to string, info fs.FileInfo) error {
 	_, err = io.Copy(out, in)
 	return errors.Join(err, out.Chmod(info.Mode().Perm()), out.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
-
-// isSettling reports whether an index was written in an earlier second, the unit in which git compares times.
-func isSettling(index fs.FileInfo) bool { return index.ModTime().Unix() < time.Now().Unix() }
 
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))

@@ -20,6 +20,8 @@ const (
 // collector owns a checkout while it is being removed.
 const collector = "gc"
 
+var errLeasedAgain = errors.New("in use again")
+
 // Collected is what became of one checkout.
 type Collected struct {
 	Dir        string `json:"dir"`
@@ -71,16 +73,16 @@ func remove(ctx context.Context, s slot) Collected {
 	claimed := s
 	claimed.Owner, claimed.Held, claimed.Since = collector, true, time.Now()
 	replace := func(old slot, change func() error) error {
-		return withSlots(ctx, s.home, func(slots []slot) error {
-			if !slices.ContainsFunc(slots, func(now slot) bool { return now.number == old.number && now.Since.Equal(old.Since) }) {
-				return errors.New("in use again")
+		return withSlots(ctx, s.home, func([]slot) error {
+			if !old.current() {
+				return errLeasedAgain
 			}
 			return change()
 		})
 	}
 	err := replace(s, claimed.write)
 	if err == nil {
-		if result.Rescued, err = rescueAndDelete(ctx, s); err != nil {
+		if result.Rescued, err = rescueAndDelete(ctx, claimed); err != nil {
 			_ = replace(claimed, s.write)
 		} else {
 			err = replace(claimed, func() error { return removeAll(s.books("")) })
@@ -100,6 +102,9 @@ func rescueAndDelete(ctx context.Context, s slot) (rescued []string, err error) 
 	defer repo.Close()
 	c := newCheckout(s, repo)
 	err = c.locked(ctx, func() error {
+		if !s.current() { // Another collector got here first.
+			return errLeasedAgain
+		}
 		if s.Kind == ForAgent && c.state.Ready && c.present() {
 			if !isDir(s.CommonDir) {
 				return fmt.Errorf("%s has moved or gone, so this may be the only copy of some work; delete it yourself if it is not", s.Root)

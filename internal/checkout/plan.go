@@ -177,7 +177,6 @@ func detectSetup(files fs.FS) (commands []string, source string) {
 		{{"pnpm-lock.yaml", "pnpm install --frozen-lockfile"}, {"yarn.lock", yarn}, {"bun.lock", "bun install --frozen-lockfile"},
 			{"bun.lockb", "bun install --frozen-lockfile"}, {"package-lock.json", "npm ci"}, {"npm-shrinkwrap.json", "npm ci"}},
 		{{"uv.lock", "uv sync --frozen"}, {"poetry.lock", "poetry install --no-interaction"}, {"Pipfile.lock", "pipenv sync --dev"}},
-		{{"Gemfile.lock", "bundle install"}},
 		{{"composer.lock", "composer install --no-interaction"}},
 	} {
 		if at := slices.IndexFunc(rivals, func(rival [2]string) bool { return has(rival[0]) }); at >= 0 {

@@ -63,6 +63,12 @@ func (s slot) books(name string) string {
 
 func (s slot) write() error { return writeBook(s.books("lease.json"), s.lease) }
 
+// current reports whether the slot's record is still the one that s holds.
+func (s slot) current() bool {
+	var now lease
+	return textfile.ReadJSON(s.books("lease.json"), &now) == nil && now.Since.Equal(s.Since)
+}
+
 // readSlots lists the slots in order. One whose record is damaged or newer has no Kind, and is left alone.
 func readSlots(home config.Home) ([]slot, error) {
 	entries, err := os.ReadDir(home.Path("checkouts", "state"))

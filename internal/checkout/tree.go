@@ -139,7 +139,7 @@ func (t *tree) reset(ctx context.Context, from, commit string, found survey) err
 func (t *tree) checkOut(ctx context.Context, from, commit string, found survey) error {
 	trusted := from != "" && !found.damaged && !found.modified
 	if trusted && from == commit {
-		return t.settleIndex(ctx)
+		return nil
 	}
 	// Files are written through the attributes of the moment, so a change to those needs every file anew.
 	if !found.damaged && t.attributesDiffer(ctx, from, commit, found) {
@@ -171,19 +171,6 @@ func (t *tree) attributesDiffer(ctx context.Context, from, commit string, found 
 		current, _ = t.source.ReadFile(ctx, from, name)
 	}
 	return string(current) != string(wanted)
-}
-
-// settleIndex rewrites, once, an index that is as old as its files. Until then git reads them all at every look.
-func (t *tree) settleIndex(ctx context.Context) error {
-	info, err := os.Stat(t.index)
-	if err != nil {
-		return err
-	}
-	if settled, err := os.Stat(t.index + ".settled"); err == nil && !settled.ModTime().Before(info.ModTime()) || !isSettling(info) {
-		return nil
-	}
-	_, _ = t.view.Run(ctx, "update-index", "-q", "--refresh", "--force-write-index")
-	return os.WriteFile(t.index+".settled", []byte("\n"), 0o600)
 }
 
 // empty removes the index and every file that was not provided.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -97,11 +98,19 @@ func (pr PullRequest) commit(ctx context.Context) (string, error) {
 			return pushed.ID, nil
 		}
 	}
+	// A lone commit that needs no signature goes as it is. Several are squashed: an early one may hold what review removed.
+	head, err := pr.Repo.ReadCommit(ctx, pr.Head)
+	if err != nil {
+		return "", err
+	}
+	if config, _ := pr.Repo.Config(); !config.Bool("commit.gpgsign") && slices.Equal(head.Parents, []string{parent}) && head.Tree == merge.Tree {
+		return head.ID, pr.Repo.SetRef(ctx, proposalRefs+pr.NewBranch, head.ID)
+	}
 	commit, err := pr.Repo.CommitTreeAsUser(ctx, merge.Tree, cmp.Or(pr.Message, pr.Title), parent)
 	if err != nil {
 		return "", fmt.Errorf("%w; nothing was pushed: put that right, then ask again", err)
 	}
-	if verified, _ := pr.Repo.Tree(ctx, pr.Head); merge.Tree != verified && pr.Verify != nil {
+	if merge.Tree != head.Tree && pr.Verify != nil {
 		if err := pr.Verify(ctx, commit); err != nil {
 			return "", err
 		}
