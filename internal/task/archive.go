@@ -29,9 +29,12 @@ func (t *Task) Gated() bool {
 	return err != nil || slices.ContainsFunc(m.Children, func(child *Child) bool { return child.State != StateOpen })
 }
 
-// Entry is the task's entry in its open parent's map, or nil.
+// settledBy, under meta, names the archived parent whose decision on a task still stands.
+const settledBy = "settled_by"
+
+// Entry is the task's entry in its parent's map, or nil.
 func (t *Task) Entry() *Child {
-	if parent := t.Project.open(t.Parent); parent != nil {
+	if parent, err := t.Project.Lookup(cmp.Or(t.Parent, t.Meta(settledBy))); err == nil {
 		if m, err := parent.Map(); err == nil {
 			return m.byID[t.Name]
 		}
@@ -115,23 +118,8 @@ func (t *Task) Archive(ctx context.Context, how Archiving) (result Archived, err
 			}
 		}
 		var changed []string
-		for _, name := range t.Children {
-			child := p.open(name)
-			if child == nil {
-				continue
-			}
-			changed = append(changed, child.File(recordFile))
-			var err error
-			if entry := child.Entry(); how.Children && entry != nil && entry.State == StateIntegrated {
-				changed = append(changed, child.Dir)
-				err = child.moveToArchive(Completed, "")
-				changed, result.Tasks = append(changed, child.Dir), append(result.Tasks, child)
-			} else {
-				err = child.orphan(t.Name)
-			}
-			if err != nil {
-				return err
-			}
+		if result.Tasks, changed, err = t.releaseChildren(how.Children); err != nil {
+			return err
 		}
 		changed = append(changed, t.Dir)
 		if err := t.moveToArchive(status, how.Abandon); err != nil {
@@ -143,6 +131,37 @@ func (t *Task) Archive(ctx context.Context, how Archiving) (result Archived, err
 		return nil
 	})
 	return result, err
+}
+
+// releaseChildren archives or orphans the open children of a task that is being archived, and lists the paths that changed.
+func (t *Task) releaseChildren(archiveIntegrated bool) (archived []*Task, changed []string, err error) {
+	if len(t.Children) == 0 {
+		return nil, nil, nil
+	}
+	m, err := t.Map()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, entry := range m.Children {
+		child := t.Project.open(entry.ID)
+		if child == nil || child.Parent != t.Name {
+			continue
+		}
+		if archiveIntegrated && entry.State == StateIntegrated {
+			changed = append(changed, child.Dir)
+			err = child.moveToArchive(Completed, "")
+			archived, changed = append(archived, child), append(changed, child.Dir)
+		} else {
+			if set(child, orNull(""), "parent"); entry.State.Settled() {
+				set(child, t.Name, "meta", settledBy)
+			}
+			changed, err = append(changed, child.File(recordFile)), child.save()
+		}
+		if err != nil {
+			break
+		}
+	}
+	return archived, changed, err
 }
 
 func (t *Task) moveToArchive(status, reason string) error {

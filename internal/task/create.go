@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -226,75 +225,4 @@ func (p *Project) create(draft Draft, creator string) (*Task, error) {
 	}
 	// task.json comes last: a directory without one is not a task yet.
 	return t, t.save()
-}
-
-// Rename gives the task a new slug, and updates its relatives and every conversation that has it active.
-// It returns the new name.
-func (t *Task) Rename(ctx context.Context, slug string, dryRun bool) (string, error) {
-	if err := checkSlug(slug); err != nil {
-		return "", err
-	}
-	p, old := t.Project, t.Name
-	name := strings.TrimSuffix(old, withoutDate(old)) + slug
-	check := func() error {
-		if _, err := p.Lookup(name); !errors.Is(err, ErrNotFound) || name == archiveDir {
-			return fmt.Errorf("%s already exists; choose another slug", name)
-		}
-		return t.checkIdle()
-	}
-	if dryRun {
-		return name, check()
-	}
-	return name, t.update(ctx, func() error {
-		if err := check(); err != nil {
-			return err
-		}
-		if err := os.Rename(t.Dir, p.path("tasks", name)); err != nil {
-			return err
-		}
-		t.Name, t.Dir = name, p.path("tasks", name)
-		set(t, slug, "id")
-		set(t, slug, "name")
-		_ = os.Rename(p.Runtime("tasks", old), p.Runtime("tasks", name))
-		others, _ := p.List()
-		errs := []error{p.repoint(old, t)}
-		for _, other := range others {
-			errs = append(errs, other.edit(func() error { return other.followRename(old, name) }))
-		}
-		return errors.Join(errs...)
-	})
-}
-
-func (t *Task) followRename(old, name string) error {
-	rename := func(names []string) bool {
-		at := slices.Index(names, old)
-		if at >= 0 {
-			names[at] = name
-		}
-		return at >= 0
-	}
-	if t.Parent == old {
-		set(t, name, "parent")
-	}
-	if needs := t.DependsOn(); rename(needs) {
-		set(t, needs, "meta", "depends_on")
-	}
-	if slices.Contains(t.Children, old) && t.Has(mapFile) {
-		err := t.editMap(func(m *Map) error {
-			for _, child := range m.Children {
-				if rename(child.DependsOn); child.ID == old {
-					child.ID = name
-				}
-			}
-			m.log("%s renamed to %s", old, name)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if rename(t.Children) {
-		set(t, t.Children, "children")
-	}
-	return nil
 }

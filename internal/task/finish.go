@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -55,10 +57,10 @@ func (t *Task) Work(ctx context.Context) (Work, error) {
 			work.Unrelated = append(work.Unrelated, name)
 		}
 	}
-	// A spec is the task's when its account of what was learnt names it.
+	// A spec is the task's if it was edited since the start, or the account of what was learnt names it.
 	specs, _ := w.Run(ctx, "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--deduplicate", "--", w.folder+"spec")
 	for _, name := range git.Fields(specs) {
-		if strings.Contains(t.Text(VerifyFile), strings.TrimPrefix(name, w.folder+"spec/")) {
+		if newer(filepath.Join(w.Root, name), t.runtime(startFile)) || strings.Contains(t.Text(VerifyFile), strings.TrimPrefix(name, w.folder+"spec/")) {
 			work.Own = append(work.Own, name)
 		} else {
 			work.Unrelated = append(work.Unrelated, name)
@@ -86,6 +88,12 @@ func (t *Task) reach(ctx context.Context, w workspace) []string {
 		globs = append(globs, paths...)
 	}
 	return globs
+}
+
+func newer(path, than string) bool {
+	later, err := os.Stat(path)
+	earlier, otherErr := os.Stat(than)
+	return err == nil && otherErr == nil && later.ModTime().After(earlier.ModTime())
 }
 
 func covers(glob, name string) bool {

@@ -51,7 +51,7 @@ func (t *Task) Entries(manifest Manifest) []Entry {
 		return []Entry{{Path: string(manifest), Problem: err.Error()}}
 	}
 	var entries []Entry
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.ReplaceAll(text, "\r", "\n"), "\n") {
 		// Joining two files that an editor saved leaves a byte-order mark in the middle.
 		line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
 		if line == "" || line[0] == '#' || strings.HasPrefix(line, "//") {

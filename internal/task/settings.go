@@ -114,6 +114,9 @@ func (p *Project) parseSettings(text string) (Settings, error) {
 	if err != nil {
 		return defaultSettings(), fmt.Errorf("%s: %s; correct that line", p.Relative(p.path("config.yaml")), yaml.FormatError(err, false, false))
 	}
+	if err := settings.checkPackage(settings.DefaultPackage); err != nil {
+		return defaultSettings(), fmt.Errorf("default_package: %w", err)
+	}
 	return settings, nil
 }
 

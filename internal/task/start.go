@@ -9,6 +9,8 @@ import (
 	"github.com/convene-dev/convene/internal/textfile"
 )
 
+const startFile = "start.json"
+
 // NotReady lists what stands in the way of a step.
 type NotReady struct {
 	Step     string
@@ -138,14 +140,14 @@ func (t *Task) runtime(elem ...string) string {
 
 // noteStart remembers the working tree when work first began, to tell the task's changes from those already there.
 func (t *Task) noteStart(now code) error {
-	if now.Fingerprint == "" || exists(t.runtime("start.json")) {
+	if now.Fingerprint == "" || exists(t.runtime(startFile)) {
 		return nil
 	}
-	return SaveRuntime(t.Project, t.runtime("start.json"), now)
+	return SaveRuntime(t.Project, t.runtime(startFile), now)
 }
 
 func (t *Task) startedFrom() (start code) {
-	if textfile.ReadJSON(t.runtime("start.json"), &start) != nil {
+	if textfile.ReadJSON(t.runtime(startFile), &start) != nil {
 		start.Commit = t.record.get("execution_approval", "commit").Str
 	}
 	return start

@@ -154,15 +154,11 @@ func (t *Task) RemoveChild(ctx context.Context, child *Task) error {
 			set(t, orNull(""), "parent")
 			return nil
 		}
-		return child.orphan(t.Name)
-	})
-}
-
-func (t *Task) orphan(parent string) error {
-	return t.edit(func() error {
-		if t.Parent == parent {
-			set(t, orNull(""), "parent")
-		}
-		return nil
+		return child.edit(func() error {
+			if child.Parent == t.Name {
+				set(child, orNull(""), "parent")
+			}
+			return nil
+		})
 	})
 }
