@@ -1,15 +1,23 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 )
+
+// release is set by the linker in a packaged build.
+var release string
+
+// Commands is the command tree, for generating its manual.
+func Commands() *cobra.Command { return newRoot(&app{}) }
 
 // Main runs the command line argv and returns the exit code.
 func Main(argv []string) int {
@@ -29,6 +37,9 @@ func Main(argv []string) int {
 	handled, err := runEntry(ctx, a, argv)
 	if !handled {
 		root := newRoot(a)
+		if len(argv) > 1 && strings.HasPrefix(argv[1], cobra.ShellCompRequestCmd) {
+			a.completeFlags(root)
+		}
 		root.SetArgs(argv[1:])
 		err = root.ExecuteContext(ctx)
 	}
@@ -45,12 +56,12 @@ func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "convene",
 		Short:         "Put your coding-agent CLIs to work as a team",
+		Version:       cmp.Or(release, "built from source"),
+		Example:       "  convene demo\n  convene run \"fix the flaky parser test\"\n  convene job land",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command

@@ -76,13 +76,7 @@ func oneTaskCommand(a *app, use, short string, least, most int, run func(c proje
 		}
 		return run(c, t)
 	})
-	command.ValidArgsFunction = func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		project, err := task.Open(a.dir, a.home)
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		return project.Names(), cobra.ShellCompDirectiveNoFileComp
-	}
+	command.ValidArgsFunction = a.completeTasks
 	return command
 }
 
