@@ -1,9 +1,7 @@
 package checkout
 
 import (
-	"bufio"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +10,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+
+	"github.com/convene-dev/convene/internal/textfile"
 )
 
 // stamp is enough to tell that a file has been written to.
@@ -50,13 +50,8 @@ func scan(root string, names []string) inventory {
 
 // restock returns the provided files to their inventory, and reports whether it could.
 func (c *Checkout) restock(ctx context.Context, originals inventory) bool {
-	file, err := os.Open(c.slot.books("inventory"))
-	if err != nil {
-		return false
-	}
-	defer file.Close()
 	var wanted inventory
-	if gob.NewDecoder(bufio.NewReader(file)).Decode(&wanted) != nil {
+	if textfile.ReadJSON(c.slot.books("inventory.json"), &wanted) != nil {
 		return false
 	}
 	tracked := c.repo.FS(ctx, c.state.Commit)

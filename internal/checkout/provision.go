@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +17,6 @@ import (
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/redact"
-	"github.com/convene-dev/convene/internal/textfile"
 )
 
 const (
@@ -116,11 +114,7 @@ func (c *Checkout) provide(ctx context.Context, plan Provision, originals invent
 	} else if err := c.top.writeGitDir(commit); err != nil {
 		return err
 	}
-	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(stock); err != nil {
-		return err
-	}
-	if err := textfile.Write(c.slot.books("inventory"), encoded.Bytes(), 0o600); err != nil {
+	if err := writeBook(c.slot.books("inventory.json"), stock); err != nil {
 		return err
 	}
 	c.state.Ready, c.state.Saving, c.state.Merging, c.state.Provision = true, false, merging, key
