@@ -39,6 +39,9 @@ const (
 	geminiStatusWrap  = 256
 )
 
+// geminiLongPrompt is half of what a pipe holds.
+const geminiLongPrompt = 32 << 10
+
 func gemini() *Harness {
 	return &Harness{
 		Name: "gemini", Program: "gemini", TestedVersion: "0.72.0",
@@ -77,6 +80,10 @@ func prepareGemini(c *Call) decoder {
 		addGeminiPolicy(c, geminiDenyAll)
 	}
 	c.arg(req.ExtraArgs...)
+	// It echoes the prompt, and exits without flushing: behind a full pipe, a quick answer would be lost.
+	if len(c.prompt) > geminiLongPrompt {
+		c.widenStdout()
+	}
 	return &geminiDecoder{c.transcript, c.stderr}
 }
 

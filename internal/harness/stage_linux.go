@@ -11,11 +11,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Go program cannot enter a user namespace itself, so it takes two starts of this one to reach the agent.
+// A stage is this program, started in the agent's place to change its own process and then become the agent.
+// A Go program cannot enter a user namespace itself, so the read-only mount takes two.
 const (
+	widenStage   = "__wide-stdout"
 	unshareStage = "__read-only"
 	mountStage   = "__read-only-mount"
 )
+
+// widePipe is the most that Linux gives an ordinary user by default.
+const widePipe = 1 << 20
+
+func (c *Call) startThrough(stage string) {
+	c.Argv = append([]string{fmt.Sprintf("/proc/%d/exe", os.Getpid()), stage, c.Dir}, c.Argv...)
+}
+
+// widenStdout lets the agent print far more at once without waiting for it to be read.
+func (c *Call) widenStdout() { c.startThrough(widenStage) }
 
 // mountReadOnly makes the call's directory read-only for the agent and its children, where the kernel
 // allows a private mount namespace. Elsewhere the agent starts as it would have.
@@ -25,20 +37,25 @@ func (c *Call) mountReadOnly() {
 			return // the agent keeps its own state there
 		}
 	}
-	c.Argv = append([]string{fmt.Sprintf("/proc/%d/exe", os.Getpid()), unshareStage, c.Dir}, c.Argv...)
+	c.startThrough(unshareStage)
 }
 
 func init() {
-	if len(os.Args) < 4 || os.Args[1] != unshareStage && os.Args[1] != mountStage {
+	if len(os.Args) < 4 {
 		return
 	}
 	dir, agent := os.Args[2], os.Args[3:]
-	if os.Args[1] == unshareStage {
+	switch os.Args[1] {
+	case widenStage:
+		_, _ = unix.FcntlInt(uintptr(unix.Stdout), unix.F_SETPIPE_SZ, widePipe)
+	case unshareStage:
 		if state := runUnshared(); state != nil {
 			os.Exit(state.ExitCode())
 		}
-	} else {
+	case mountStage:
 		remountReadOnly(dir)
+	default:
+		return
 	}
 	path, err := exec.LookPath(agent[0])
 	if err == nil {
