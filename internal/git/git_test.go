@@ -93,7 +93,7 @@ mv old new; echo visible >a; printf '\0\1\2\377PNG\0' >image; printf '// \0\nsmu
 }
 
 func TestSnapshotLeavesTheIndexAlone(t *testing.T) {
-	repo := open(t, `echo a | tee a b >c; echo ignored >.gitignore; commit
+	repo := open(t, `echo a | tee a b ignored >c; commit; echo ignored >.gitignore; git rm -q --cached ignored
 echo staged >a; git add a; echo edited >a; rm b; git mv c d; touch new ignored; git init -q nested`)
 	index := func() string { return string(must(os.ReadFile(filepath.Join(repo.GitDir, "index")))) }
 	before, seen := index(), must(repo.Fingerprint(t.Context()))

@@ -66,15 +66,17 @@ func (r *Repo) Snapshot(ctx context.Context) (commit string, err error) {
 	if err != nil {
 		return "", err
 	}
-	dirty, err := r.Dirty(ctx)
-	if err != nil || len(dirty) == 0 {
+	status, err := r.status(ctx)
+	if err != nil || len(status) == 0 {
 		return head.ID, err
 	}
+	// A staged removal stands, even if the file is still there and now ignored.
+	dirty := slices.DeleteFunc(status.Paths(), func(name string) bool { return status[name] == "D " || strings.HasSuffix(name, "/") })
 	err = r.withScratchIndex(func(view *Repo, indexFile string) error {
 		if err := CopyIndex(filepath.Join(r.GitDir, "index"), indexFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		if err := view.Stage(ctx, slices.DeleteFunc(dirty, func(name string) bool { return strings.HasSuffix(name, "/") })); err != nil {
+		if err := view.Stage(ctx, dirty); err != nil {
 			return err
 		}
 		commit, err = view.commitIndex(ctx, head, snapshotMessage)
