@@ -102,6 +102,7 @@ func Collect(dir string) (*record.Job, error) {
 			problems = append(problems, fmt.Sprintf("seat %d: %v", i+1, err))
 			continue
 		}
+		answer.Relative(job.Repo)
 		pass.Answers = append(pass.Answers, review.SeatAnswer{Seat: i + 1, Answer: answer})
 		round.Reviews = append(round.Reviews, record.Review{Seat: i + 1, Focus: string(focus), Model: "host", Verdict: answer.Verdict, Summary: answer.Summary})
 	}

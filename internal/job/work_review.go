@@ -44,6 +44,7 @@ func (w *Worker) review(ctx context.Context, s *State, step Step) (Result, accou
 		reply, seat := w.reply(envelope), runAccount{Call: step.Calls[i]}
 		seat.Model = cmp.Or(reply.Model, seat.Model)
 		seat.Answer, seat.Problem = readAnswer(envelope, exhibit)
+		seat.Answer.Relative(requests[i].Dir)
 		reply.Verdict = seat.Answer.Verdict
 		lines = append(lines, fmt.Sprintf("%s, %s: %s", seat.label(), seat.Model, cmp.Or(seat.Problem, string(reply.Verdict))))
 		if seat.Problem != "" {

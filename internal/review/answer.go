@@ -2,11 +2,13 @@
 package review
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,6 +60,25 @@ func ParseAnswer(message string, inChange func(object string) bool) (Answer, err
 		return Answer{}, errors.New("the verdict also stands in the change, so it may be a quotation")
 	}
 	return answer, nil
+}
+
+// Relative rewrites the paths into a seat's directory as paths of the repository. Seats often give whole paths,
+// which would match no other seat's, and would send the implementer into a checkout that is not its own.
+func (a *Answer) Relative(dir string) {
+	realDir, _ := filepath.EvalSymlinks(dir)
+	var pairs []string
+	for _, prefix := range []string{cmp.Or(realDir, dir), dir} {
+		pairs = append(pairs, prefix+string(filepath.Separator), "", filepath.ToSlash(prefix)+"/", "")
+	}
+	strip := strings.NewReplacer(pairs...).Replace
+	a.Summary = strip(a.Summary)
+	for i, file := range a.AcceptedTestChanges {
+		a.AcceptedTestChanges[i] = filepath.ToSlash(strip(file))
+	}
+	for i := range a.Findings {
+		finding := &a.Findings[i]
+		finding.File, finding.Title, finding.Detail = filepath.ToSlash(strip(finding.File)), strip(finding.Title), strip(finding.Detail)
+	}
 }
 
 func mentions(text, key string) bool { return strings.Contains(strings.ToLower(text), `"`+key+`"`) }
@@ -130,7 +151,7 @@ func decodeAnswer(object string) (Answer, error) {
 			File: cleanPath(finding.File), Line: max(line, 0), Title: plain.Line(title, maxTitle), Detail: finding.Detail,
 		})
 	}
-	if answer.Verdict == record.Approve && slices.ContainsFunc(answer.Findings, record.Finding.Blocks) {
+	if (answer.Verdict == record.Approve || answer.Verdict == record.Unconfirmed) && slices.ContainsFunc(answer.Findings, record.Finding.Blocks) {
 		answer.Verdict = record.RequestChanges
 	}
 	return answer, nil

@@ -19,6 +19,7 @@ var answers = []struct {
 	{"an unknown severity blocks", `{"verdict":"approve","findings":[{"severity":"high","id":1}]}`, record.RequestChanges},
 	{"a suggestion does not", `{"verdict":"approve","findings":[{"severity":"suggestion"}]}`, record.Approve},
 	{"unconfirmed", `{"verdict":"unconfirmed"}`, record.Unconfirmed},
+	{"unconfirmed, but with a fault found", `{"verdict":"unconfirmed","findings":[{"severity":"critical"}]}`, record.RequestChanges},
 	{"empty", "", ""},
 	{"prose", "Looks good to me, approve.", ""},
 	{"unknown verdict", `{"verdict":"lgtm"}`, ""},

@@ -125,7 +125,11 @@ func merge(first, second record.Finding) record.Finding {
 	if second.Severity == record.Critical || first.Severity == record.Suggestion {
 		first.Severity = second.Severity
 	}
-	for _, text := range []string{second.Title, second.Detail} {
+	texts := []string{second.Title, second.Detail}
+	if second.Line > 0 && !sameSpot(first, second) {
+		texts = append(texts, fmt.Sprintf("Also at line %d.", second.Line))
+	}
+	for _, text := range texts {
 		if !strings.EqualFold(text, first.Title) && !strings.Contains(first.Detail, text) {
 			first.Detail = strings.TrimSpace(first.Detail + "\n" + text)
 		}
@@ -141,9 +145,10 @@ func duplicates(finding, other record.Finding, seats []int) bool {
 	}
 	alike := likeness(finding.Title, other.Title)
 	sameSeat := slices.ContainsFunc(seats, func(seat int) bool { return slices.Contains(other.Seats, seat) })
-	sameSpot := finding.Line > 0 && max(finding.Line-other.Line, other.Line-finding.Line) <= 3
-	return alike == 1 || alike >= 0.5 && sameSpot && !sameSeat
+	return alike == 1 || alike >= 0.5 && sameSpot(finding, other) && !sameSeat
 }
+
+func sameSpot(a, b record.Finding) bool { return a.Line > 0 && max(a.Line-b.Line, b.Line-a.Line) <= 3 }
 
 // likeness is the share of words that two titles have in common, from 0 to 1.
 func likeness(a, b string) float64 {

@@ -44,6 +44,13 @@ func TestFindingsMergeAndKeepTheirIDs(t *testing.T) {
 	}
 }
 
+func TestAFaultInTwoPlacesKeepsBoth(t *testing.T) {
+	got := Consolidate(nil, Pass{Answers: []SeatAnswer{seat(1, warning("", "a.go", 3, "Unchecked error"), warning("", "a.go", 90, "Unchecked error"))}})
+	if len(got.Findings) != 1 || got.Findings[0].Line != 3 || got.Findings[0].Detail != "Also at line 90." {
+		t.Fatalf("got %+v", got.Findings)
+	}
+}
+
 func TestEverySeatMustAcceptChangedExpectations(t *testing.T) {
 	accepting := seat(1)
 	accepting.AcceptedTestChanges = []string{"a_test.go"}
