@@ -51,6 +51,7 @@ func (s *State) Apply(step Step, result Result) {
 		s.afterChecks(result.Failures)
 	case step.Kind == Review:
 		s.applyReplies(step, result)
+	case step.Kind == Consolidate && s.Ending != nil: // the answers are paid for, and stay for a resume
 	case step.Kind == Consolidate:
 		s.applyPass(step, result)
 	case step.Kind == Final:

@@ -94,6 +94,7 @@ func (s *Seat) seat(model harness.Model) {
 }
 
 func (p *Panel) clearAnswers() {
+	p.Heard = ""
 	for i := range p.Seats {
 		p.Seats[i].Answer = ""
 	}
@@ -114,7 +115,7 @@ func (s *State) applyReplies(step Step, result Result) {
 		seat.Model, seat.Session = cmp.Or(reply.Model, seat.Model), cmp.Or(reply.Session, seat.Session)
 		switch {
 		case reply.Error == "" && reply.Verdict.Usable():
-			seat.Answer, seat.Saw = step.Key, s.Head
+			seat.Answer, seat.Saw, s.Panel.Heard = step.Key, s.Head, step.Key
 			s.round().Answers = append(s.round().Answers, SeatReply{seat.Number, step.Key, reply.Verdict})
 		case s.Ending != nil || !s.mayPay():
 		case reply.Refused:

@@ -57,6 +57,8 @@ func (s *State) Reopen(change Amendment) error {
 	}
 	if asksMore && s.Phase != Children {
 		s.Phase, s.Stale = Implement, 0
+		// A pass that was cut short is given up, but not what it found.
+		s.Findings = cmp.Or(s.Panel.Heard, s.Findings)
 	}
 	if change.MergeWith != "" || change.Head != "" {
 		s.Phase, s.MergeWith, s.Head = Merge, cmp.Or(change.MergeWith, s.MergeWith), cmp.Or(change.Head, s.Head)

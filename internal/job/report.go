@@ -19,7 +19,7 @@ func (d *Dossier) Report(s *State) (*record.Job, error) {
 		Base: s.Base, Head: s.Head, Landed: s.Landed != "", LandedCommit: s.Landed, Discarded: s.Discarded, PullRequest: s.PullRequest,
 		KnownCostUSD: s.Spent.USD, Tokens: s.Spent.Tokens, StartedAt: spec.StartedAt, DurationMS: s.Spent.Time.Milliseconds(),
 		Files:      append([]record.File{}, d.account(s.Change).Files...),
-		Findings:   append([]record.Finding{}, d.account(s.Findings).Findings...),
+		Findings:   append([]record.Finding{}, d.account(cmp.Or(s.Panel.Heard, s.Findings)).Findings...),
 		VerifiedBy: []string{}, Rounds: []record.Round{}, Notes: []string{}, Steps: []record.Step{},
 	}
 	if !s.Spent.Unpriced {

@@ -124,6 +124,8 @@ type Panel struct {
 	Seats []Seat          `json:"seats,omitempty"`
 	// Trying is set while the QA seat, not the reviewers, has the floor.
 	Trying bool `json:"trying,omitempty"`
+	// Heard is the step that holds the findings of a pass that is not complete.
+	Heard string `json:"heard,omitempty"`
 	// Clean counts the passes in a row that approved Head.
 	Clean int `json:"clean,omitempty"`
 }

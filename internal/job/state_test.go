@@ -162,6 +162,29 @@ func (w *world) audit(s *State) {
 	}
 }
 
+func TestAStopAfterTheLastVerdictDoesNotPayForTheReviewAgain(t *testing.T) {
+	s := NewState("job", Rules{Caps: Caps{Rounds: 1}, Seats: 1, CleanRounds: 1}, "base", "head")
+	reviews, stopped := 0, false
+	for !s.Finished || !s.Verified() {
+		if s.Finished {
+			if err := s.Reopen(Amendment{}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		step, result := s.Advance(time.Unix(0, 0), 0)[0], Result{Commit: "head", Bench: testModels, OK: true}
+		if step.Kind == Review {
+			reviews, result.Replies = reviews+1, []Reply{{Verdict: record.Approve}}
+		} else if step.Kind == Consolidate && !stopped {
+			stopped = true
+			s.Stop()
+		}
+		s.Apply(step, result)
+	}
+	if reviews != 1 {
+		t.Fatalf("the seat was asked %d times", reviews)
+	}
+}
+
 func TestVerifiedAlwaysRestsOnEvidenceAboutTheHead(t *testing.T) {
 	verified := 0
 	rapid.Check(t, func(t *rapid.T) {

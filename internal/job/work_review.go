@@ -53,7 +53,26 @@ func (w *Worker) review(ctx context.Context, s *State, step Step) (Result, accou
 		result.Replies, said.Runs = append(result.Replies, reply), append(said.Runs, seat)
 	}
 	said.Summary = strings.Join(lines, "\n")
+	// If another seat never answers, the job ends with these.
+	said.Findings = review.Consolidate(w.account(s.Findings).Findings, w.pass(s, said)).Findings
 	return result, said, nil
+}
+
+// pass gathers the verdicts that the sitting seats have given, in earlier steps or in the latest.
+func (d *Dossier) pass(s *State, latest account) (pass review.Pass) {
+	for _, seat := range s.Panel.sitting() {
+		said := latest
+		if seat.Answer != "" {
+			said = d.account(seat.Answer)
+		}
+		if answer := said.seat(seat.Number).Answer; answer.Verdict.Usable() {
+			pass.Answers = append(pass.Answers, review.SeatAnswer{Seat: seat.Number, Answer: answer})
+		}
+	}
+	if !s.Panel.Trying {
+		pass.ChangedExpectations = d.evidence(*s.round()).ChangedExpectations
+	}
+	return pass
 }
 
 func seatCheckout(seat int) string { return fmt.Sprintf("seat-%d", seat) }
@@ -119,14 +138,10 @@ func (w *Worker) seatRequest(ctx context.Context, s *State, step Step, call Call
 }
 
 func (w *Worker) consolidate(_ context.Context, s *State, _ Step) (Result, account, error) {
-	var pass review.Pass
+	pass := w.pass(s, account{})
 	var models []string
 	for _, seat := range s.Panel.sitting() {
-		pass.Answers = append(pass.Answers, review.SeatAnswer{Seat: seat.Number, Answer: w.account(seat.Answer).seat(seat.Number).Answer})
 		models = append(models, seat.Model.Name())
-	}
-	if !s.Panel.Trying {
-		pass.ChangedExpectations = w.evidence(*s.round()).ChangedExpectations
 	}
 	merged := review.Consolidate(w.account(s.Findings).Findings, pass)
 	said := account{Findings: merged.Findings}
