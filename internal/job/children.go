@@ -52,7 +52,7 @@ func (m *Manager) findChildren(ctx context.Context, p *Proposal) error {
 	if spec.Task == "" || spec.Kind == record.KindReview {
 		return nil
 	}
-	parent, err := m.openTask(spec)
+	parent, err := m.openTask(spec, p.repo)
 	if err != nil || len(parent.Children) == 0 {
 		return err
 	}

@@ -58,7 +58,7 @@ func (m *Manager) Create(ctx context.Context, p *Proposal) (held *Held, err erro
 	if _, err := m.db.JobState(ctx, spec.ID); !errors.Is(err, fs.ErrNotExist) {
 		return held, cmp.Or(err, fmt.Errorf("the id %s is taken; run the command again", spec.ID))
 	}
-	if err := m.beginTask(ctx, spec); err != nil {
+	if err := m.beginTask(ctx, p); err != nil {
 		return held, err
 	}
 	if held.Dossier, err = newDossier(m.db.Papers(spec.ID), spec); err != nil {

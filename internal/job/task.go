@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/convene-dev/convene/internal/brief"
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/record"
 	"github.com/convene-dev/convene/internal/task"
 )
@@ -28,24 +30,31 @@ func (m *Manager) readTask(spec *Spec, request Request) error {
 	return nil
 }
 
-func (m *Manager) openTask(spec *Spec) (*task.Task, error) {
+func (m *Manager) openTask(spec *Spec, repo *git.Repo) (*task.Task, error) {
 	project, err := task.Open(filepath.Dir(spec.ProjectFolder), m.home)
 	if err != nil {
 		return nil, err
+	}
+	if config.Within(repo.Root, project.Tree) {
+		project.Repo = repo
 	}
 	return project.Resolve(spec.Task)
 }
 
 // Task is the job's task as it is now on disk.
-func (h *Held) Task() (*task.Task, error) { return h.manager.openTask(h.Spec) }
+func (h *Held) Task() (*task.Task, error) { return h.manager.openTask(h.Spec, h.repo) }
 
-func (m *Manager) beginTask(ctx context.Context, spec *Spec) error {
+func (m *Manager) beginTask(ctx context.Context, p *Proposal) error {
+	spec, childBase := p.Spec, ""
 	if spec.Task == "" || spec.Kind == record.KindReview {
 		return nil
 	}
-	found, err := m.openTask(spec)
+	if spec.Parent != "" {
+		childBase = p.Base
+	}
+	found, err := m.openTask(spec, p.repo)
 	if err == nil {
-		spec.TaskPlan, err = found.BeginJob(ctx)
+		spec.TaskPlan, err = found.BeginJob(ctx, childBase)
 	}
 	return err
 }

@@ -34,13 +34,13 @@ type workspace struct {
 	prefix, folder string
 }
 
-func (p *Project) workspace(ctx context.Context, root string) (workspace, error) {
-	repo, err := git.Open(ctx, root)
-	if err != nil {
-		return workspace{}, err
+func (p *Project) workspace(ctx context.Context, root string) (w workspace, err error) {
+	if w.Repo = p.Repo; w.Repo == nil || root != p.Tree {
+		if w.Repo, err = git.Open(ctx, root); err != nil {
+			return workspace{}, err
+		}
 	}
-	w := workspace{Repo: repo}
-	if relative, err := filepath.Rel(realPath(repo.Root), realPath(root)); err == nil && relative != "." {
+	if relative, err := filepath.Rel(realPath(w.Root), realPath(root)); err == nil && relative != "." {
 		w.prefix = filepath.ToSlash(relative) + "/"
 	}
 	w.folder = w.prefix + filepath.Base(p.Folder) + "/"
@@ -180,11 +180,8 @@ func (p *Project) defaultBranch(ctx context.Context) string {
 
 // repo is the repository of the caller's worktree, or nil: tasks work without one.
 func (p *Project) repo(ctx context.Context) *git.Repo {
-	repo, err := git.Open(ctx, p.Tree)
-	if err != nil {
-		return nil
-	}
-	return repo
+	w, _ := p.workspace(ctx, p.Tree)
+	return w.Repo
 }
 
 // commitPaths commits convene's own files and nothing else, if the project wants that. It returns the commit or "".

@@ -13,7 +13,7 @@ import (
 // verifiedJob leaves a job's commit on a branch of its own, as a job does.
 func verifiedJob(t *testing.T, work *Task) Evidence {
 	p := work.Project
-	plan, err := work.BeginJob(t.Context())
+	plan, err := work.BeginJob(t.Context(), "")
 	must(t, err)
 	e := Evidence{JobID: "j1", Outcome: JobVerified, Plan: plan, Base: runGit(t, p, "rev-parse", "HEAD"),
 		Checks: []CheckResult{{"make test", true}}, Seats: []SeatReport{{Seat: 1, Verdict: "approve"}, {Seat: 2, Verdict: "approve"}},

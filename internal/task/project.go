@@ -17,6 +17,7 @@ import (
 	"syscall"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/textfile"
 )
@@ -34,6 +35,9 @@ type Project struct {
 	// Tree is Root's counterpart in the worktree that the caller is in. It differs from Root when that
 	// worktree has no project folder of its own, or was prepared for a child task.
 	Tree string
+
+	// Repo, if set, is an open repository to use, in place of opening Tree's for each question.
+	Repo *git.Repo
 
 	home config.Home
 	// mainRoot is Root's counterpart in the repository's main worktree.

@@ -84,8 +84,12 @@ func (t *Task) Approve(ctx context.Context) error {
 
 // BeginJob approves the plan on behalf of the user who asked for a job on it, and returns the plan's
 // fingerprint for the job's Evidence. A job needs no contract, since convene itself decides how it runs.
-func (t *Task) BeginJob(ctx context.Context) (plan string, err error) {
-	now, _ := t.reviewedCode(ctx, "")
+// A plan's child gives the commit that it starts from, since its work never passes through the working tree.
+func (t *Task) BeginJob(ctx context.Context, childBase string) (plan string, err error) {
+	now := code{Commit: childBase}
+	if childBase == "" {
+		now, _ = t.reviewedCode(ctx, "")
+	}
 	err = t.update(ctx, func() error {
 		if err := t.CheckJob(); err != nil {
 			return err
