@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/convene-dev/convene/internal/arbiter"
 	"github.com/convene-dev/convene/internal/git"
@@ -17,6 +17,9 @@ import (
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/run"
 )
+
+// settleAfter is when a supervisor has finished starting. A run that is over sooner has no use for shrinking.
+const settleAfter = 20 * time.Millisecond
 
 // supervisor takes one planned run from the queue to its envelope.
 type supervisor struct {
@@ -42,8 +45,7 @@ func (d *Dispatcher) supervise(ctx context.Context, o order, begun func(runID st
 	if p.RunID = record.ID; p.Isolate && p.isolation.Owner == "" {
 		p.isolation.Owner, p.isolation.Branch = p.RunID, "convene/"+p.RunID
 	}
-	// A supervisor keeps almost nothing, so collecting early costs little, and many may run at once.
-	debug.SetGCPercent(50)
+	defer time.AfterFunc(settleAfter, proc.Shrink).Stop()
 	s := &supervisor{Dispatcher: d, plan: p, record: record, begun: begun}
 	ctx, cancel := record.Stoppable(ctx)
 	defer cancel()
