@@ -11,7 +11,8 @@ import (
 	"github.com/convene-dev/convene/internal/run"
 )
 
-// runEntry answers the invocations that need no command tree: a shim's name, and a run's supervisor.
+// runEntry answers the invocations that can do without the whole command tree: a run's supervisor, a shim's name,
+// and the verbs that scripts call in loops.
 func runEntry(ctx context.Context, a *app, argv []string) (handled bool, err error) {
 	if len(argv) == 2 && argv[1] == dispatch.SupervisorArg {
 		return true, dispatch.Supervise(ctx, a.stdin, a.stdout)
@@ -19,7 +20,17 @@ func runEntry(ctx context.Context, a *app, argv []string) (handled bool, err err
 	if s, ok := findShim(argv[0]); ok {
 		return true, s.main(ctx, a, argv[1:])
 	}
+	if len(argv) > 1 && slices.Contains([]string{"exec", "start", "status", "result", "last", "list"}, argv[1]) {
+		return true, executeOneOf(ctx, "convene", runCommands(a), argv[1:])
+	}
 	return false, nil
+}
+
+func executeOneOf(ctx context.Context, program string, commands []*cobra.Command, args []string) error {
+	root := &cobra.Command{Use: program, SilenceUsage: true, SilenceErrors: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true}}
+	root.AddCommand(commands...)
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
 }
 
 func runCommands(a *app) []*cobra.Command {

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/convene-dev/convene/internal/harness"
@@ -75,10 +74,7 @@ func (s shim) main(ctx context.Context, a *app, args []string) error {
 		return v.errorAsJSON(fmt.Errorf("unknown command %q%s; run `%s` for its guide", args[0], suggest.DidYouMean(args[0], names), s.name()))
 	}
 	v.answerInJSON(commands)
-	tree := &cobra.Command{Use: s.name(), SilenceUsage: true, SilenceErrors: true}
-	tree.AddCommand(commands...)
-	tree.SetArgs(args)
-	return tree.ExecuteContext(ctx)
+	return executeOneOf(ctx, s.name(), commands, args)
 }
 
 // takeRootFlag removes --dir, which every verb takes in any position.

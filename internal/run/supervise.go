@@ -62,6 +62,8 @@ func (r *Recorder) Supervise(ctx context.Context, call *harness.Call, limits Lim
 	defer cut(nil)
 	activity := &watchdog{start: time.Now()}
 	go activity.watch(ctx, call.Over(), cmp.Or(limits.Stall, DefaultStall), cut)
+	// The first envelope is slow to encode, so that is paid for while the agent starts.
+	go func() { _, _ = Envelope{}.MarshalJSON() }()
 	raw, stderr := r.redactor.Writer(r.raw), r.redactor.Writer(r.stderr)
 	exit, err := proc.Run(ctx, proc.Command{
 		Argv: call.Argv, Dir: call.Dir, Env: call.Env, Stdin: call.Stdin, Timeout: limits.Timeout,
