@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -24,6 +25,9 @@ const TreeVariable = "CONVENE_TREE"
 const (
 	lifelineFD = 3
 	cannotRun  = 127
+	// listenAfter spares a short program's guard the threads that listening for a stop takes. A closed lifeline is
+	// still seen afterwards, and if a signal kills the guard sooner, its caller ends the tree.
+	listenAfter = 10 * time.Millisecond
 )
 
 func init() {
@@ -49,33 +53,36 @@ func start(attributes *syscall.SysProcAttr) (pid int) {
 func guard() int {
 	syscall.CloseOnExec(lifelineFD)
 	leader := start(becomeGuard())
-	exited, stop := make(chan int, 1), make(chan os.Signal, 1)
-	go func() { exited <- reapUntil(leader) }()
-	go func() {
-		_, _ = os.NewFile(lifelineFD, "lifeline").Read(make([]byte, 1))
-		stop <- syscall.SIGHUP
-	}()
-	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-
-	var code int
-	select {
-	case code = <-exited:
-		if !adoptsOrphans {
-			endTree(leader)
-		}
-	case <-stop:
+	var ending sync.Mutex // so that no process is asked to end twice over
+	time.AfterFunc(listenAfter, func() {
+		awaitStop()
+		ending.Lock()
 		endTree(leader)
-		select {
-		case code = <-exited:
-		case <-time.After(stopGrace):
-			return 128 + int(syscall.SIGKILL)
-		}
+		ending.Unlock()
+		time.Sleep(stopGrace) // only a leader that cannot be killed keeps the guard here this long
+		ending.Lock()
+		syscall.Exit(128 + int(syscall.SIGKILL))
+	})
+	code := reapUntil(leader)
+	ending.Lock()
+	if !adoptsOrphans {
+		endTree(leader)
 	}
 	// A search can miss a process that is forking as it looks; the kernel's count of children cannot.
 	for tries := 0; tries < 3 && hasChildren(); tries++ {
 		endTree(leader)
 	}
 	return code
+}
+
+func awaitStop() {
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	go func() {
+		_, _ = os.NewFile(lifelineFD, "lifeline").Read(make([]byte, 1))
+		stop <- syscall.SIGHUP
+	}()
+	<-stop
 }
 
 func endTree(leader int) {
