@@ -37,6 +37,8 @@ type app struct {
 	home           config.Home
 	user           func() (config.User, error)
 	answers        func() *bufio.Reader
+	// interrupted is closed by Ctrl-C, which the terminal does not pass on to a read.
+	interrupted <-chan struct{}
 }
 
 func newApp() (*app, error) {
@@ -77,13 +79,30 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 // canAsk reports whether a person is there to answer.
 func (a *app) canAsk() bool { return isTerminal(a.stdin) && isTerminal(a.stderr) }
 
-// confirm asks a yes-or-no question. With no terminal the answer is no.
+// confirm asks a yes-or-no question. With no terminal, or after Ctrl-C, the answer is no.
 func (a *app) confirm(question string) bool {
 	if !a.canAsk() {
 		return false
 	}
+	select {
+	case <-a.interrupted:
+		return false
+	default:
+	}
 	a.notef("%s [y/N] ", question)
-	answer, _ := a.answers().ReadString('\n')
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := a.answers().ReadString('\n')
+		typed <- line
+	}()
+	var answer string
+	select {
+	case answer = <-typed:
+	case <-a.interrupted:
+	}
+	if !strings.HasSuffix(answer, "\n") {
+		a.notef("\n")
+	}
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes"
 }

@@ -37,8 +37,12 @@ type liveView struct {
 	told        map[string]bool
 	childStatus map[string]string
 	// activity is the latest doing of each run that is being followed.
-	activity    map[string]string
-	panelHeight int
+	activity map[string]string
+	// drawn is set while a panel stands below the cursor.
+	drawn bool
+	// opened is when the view began, and earlier how long the job had worked by then.
+	opened  time.Time
+	earlier time.Duration
 }
 
 // newLiveView starts from the job as it stands: the steps that have ended already are not repeated.
@@ -48,9 +52,12 @@ func (a *app) newLiveView(current *record.Job) *liveView {
 		job: current, told: map[string]bool{}, childStatus: map[string]string{}, activity: map[string]string{},
 	}
 	v.ctx, v.cancel = context.WithCancel(context.Background())
+	v.opened, v.earlier = time.Now(), time.Duration(current.DurationMS)*time.Millisecond
 	for _, step := range current.Steps {
 		if !step.EndedAt.IsZero() {
 			v.told[step.Key] = true
+		} else {
+			v.opened = step.StartedAt // the record has not changed since
 		}
 	}
 	for _, child := range current.Children {
@@ -124,18 +131,19 @@ func (v *liveView) close() {
 
 func (v *liveView) draw(lines []string) {
 	var text strings.Builder
-	if v.panelHeight > 0 {
-		fmt.Fprintf(&text, "\r\x1b[%dA\x1b[J", v.panelHeight)
+	if v.drawn {
+		text.WriteString("\r\x1b[J")
 	}
 	for _, line := range lines {
 		text.WriteString(line + "\n")
 	}
-	if v.panelHeight = 0; v.terminal && v.ctx.Err() == nil {
+	if v.drawn = v.terminal && v.ctx.Err() == nil; v.drawn {
 		width, height, _ := term.GetSize(int(v.out.Fd()))
 		panel := v.panel(cmp.Or(width, 80))
-		v.panelHeight = min(len(panel), max(1, cmp.Or(height, 24)-1))
+		panel = panel[:min(len(panel), max(1, cmp.Or(height, 24)-1))]
 		// Wrapping is off, so that a line of wide characters cannot take a second row.
-		text.WriteString("\x1b[?7l" + strings.Join(panel[:v.panelHeight], "\n") + "\x1b[?7h\n")
+		// The cursor rests on a blank row above the panel, where neither Enter nor a resize leaves an old row behind.
+		fmt.Fprintf(&text, "\x1b[?7l\n%s\x1b[?7h\r\x1b[%dA", strings.Join(panel, "\n"), len(panel))
 	}
 	if text.Len() > 0 {
 		_, _ = io.WriteString(v.out, text.String())
@@ -146,7 +154,7 @@ func (v *liveView) panel(width int) []string {
 	const spinner = `|/-\`
 	now := time.Now()
 	heading := fmt.Sprintf("%c %s  cost %s", spinner[now.UnixMilli()/redrawInterval.Milliseconds()%int64(len(spinner))],
-		now.Sub(v.job.StartedAt).Round(time.Second), job.Cost(v.job))
+		(v.earlier + now.Sub(v.opened)).Round(time.Second), job.Cost(v.job))
 	panel := []string{v.paint(cyan, heading)}
 	for _, step := range v.job.Steps {
 		if !step.EndedAt.IsZero() {

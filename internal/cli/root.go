@@ -32,6 +32,7 @@ func Main(argv []string) int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
+	a.interrupted = ctx.Done()
 
 	restoreOverlay(ctx, a, argv)
 	handled, err := runEntry(ctx, a, argv)
