@@ -87,7 +87,7 @@ func (h *Held) addedCommits(ctx context.Context) (string, error) {
 }
 
 func (h *Held) requireBranchIdle(ctx context.Context) error {
-	tree, err := h.repo.Run(ctx, "for-each-ref", "--format=%(worktreepath)", h.Spec.Ref())
+	tree, err := checkedOutIn(ctx, h.repo, h.Spec)
 	if err == nil && tree != "" {
 		return fmt.Errorf("%s is checked out in %s; switch to another branch there first", h.Spec.Branch(), tree)
 	}

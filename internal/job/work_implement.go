@@ -64,11 +64,17 @@ func (w *Worker) implement(ctx context.Context, s *State, step Step) (Result, ac
 		return nil
 	})
 	group.Go(func() error {
-		commit, err := dir.Save(ctx, s.Head, w.commitMessage(s, envelope.Result, reply.Error), w.Spec.Ref())
+		message := w.commitMessage(s, envelope.Result, reply.Error)
+		notes, err := w.yieldBranch(ctx, s.Head, message)
+		if err != nil {
+			return err
+		}
+		commit, err := dir.Save(ctx, s.Head, message, w.Spec.Ref())
 		if err != nil {
 			return fmt.Errorf("cannot save the work in %s: %w", dir.Dir, err)
 		}
 		result, said, err = w.measure(ctx, s, commit)
+		said.Notes = notes
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -180,7 +186,7 @@ func (w *Worker) commitMessage(s *State, answer string, failure harness.ErrorKin
 	case s.MergeWith != "" || round.Flaw == FlawMarkers:
 		subject = "Resolve merge conflicts"
 	case s.Delivered < s.Messages:
-		subject = titleOf(w.Message(s.Messages))
+		subject = titleOf(w.redactor.String(w.Message(s.Messages)))
 	case !w.evidence(*round).OK():
 		subject = "Fix the failing checks"
 	case len(w.blockingFindings(s)) > 0:
