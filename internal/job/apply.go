@@ -25,6 +25,7 @@ func (s *State) Apply(step Step, result Result) {
 	s.Steps[slices.IndexFunc(s.Steps, func(begun Step) bool { return begun.Key == step.Key })].Done = true
 	for _, reply := range result.Replies {
 		s.Spent.Add(reply.Spent)
+		s.Unmetered = s.Unmetered || reply.Error == "" && reply.Spent.Unpriced && reply.Spent.Tokens > 0
 	}
 	switch {
 	case step.Kind == Finish:

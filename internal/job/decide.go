@@ -96,9 +96,14 @@ func (s *State) advanceImplementer(now time.Time) {
 func (s *State) mayPay() bool {
 	if cause := s.Rules.Caps.Reached(s.Spent); cause != "" {
 		s.end(record.Exhausted, cause, "")
+	} else if s.Rules.Caps.blind(s.Unmetered) {
+		s.end(record.Exhausted, CauseNoPrice, "")
 	}
 	return s.Ending == nil
 }
+
+// blind reports whether a budget has lost count of the spending, with no cap on tokens to stand in for it.
+func (c Caps) blind(unmetered bool) bool { return unmetered && c.USD > 0 && c.Tokens == 0 }
 
 // Reached names the cap on money, tokens or time that spent has used up, if any.
 func (c Caps) Reached(spent Spent) Cause {

@@ -120,6 +120,8 @@ func (s *State) applyReplies(step Step, result Result) {
 		case s.Ending != nil || !s.mayPay():
 		case reply.Refused:
 			s.end(record.Failed, CauseArbiter, step.Key)
+		case reply.Error == harness.Stopped && step.Allowance.Reached(reply.Spent) != "":
+			seat.Miss = step.Key // only its share is spent, so it goes on with what the other seats left
 		case reply.Error == harness.Stopped:
 			s.cutOff(step, reply)
 		case reply.Error == harness.BadSession && step.Calls[i].Resume != "":

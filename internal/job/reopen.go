@@ -98,10 +98,15 @@ func (s *State) mayReopen(change Amendment, caps Caps, asksMore bool) error {
 	if cause := caps.Reached(s.Spent); cause != "" {
 		return fmt.Errorf("the job has reached its cap; raise %s", cause.Flag())
 	}
+	if caps.blind(s.Unmetered) {
+		return errors.New("a run's cost is unknown, so --budget cannot be kept; add --max-tokens")
+	}
 	return nil
 }
 
 // Flag names the flag that sets the cap.
 func (c Cause) Flag() string {
-	return map[Cause]string{CauseRounds: "--max-rounds", CauseBudget: "--budget", CauseTokens: "--max-tokens", CauseTime: "--timeout"}[c]
+	return map[Cause]string{
+		CauseRounds: "--max-rounds", CauseBudget: "--budget", CauseTokens: "--max-tokens", CauseNoPrice: "--max-tokens", CauseTime: "--timeout",
+	}[c]
 }

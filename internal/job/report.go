@@ -41,6 +41,9 @@ func (d *Dossier) Report(s *State) (*record.Job, error) {
 		job.Steps = append(job.Steps, entry)
 	}
 	d.reportChildren(job, s)
+	if caps := s.Rules.Caps; s.Verified() && (caps.USD > 0 && s.Spent.USD > caps.USD || caps.Tokens > 0 && s.Spent.Tokens > caps.Tokens) {
+		job.Notes = append(job.Notes, "The last runs took the job past its cap; they had started while it still had room.")
+	}
 	job.Notes = slices.Compact(slices.Sorted(slices.Values(job.Notes)))
 	if job.Notes == nil {
 		job.Notes = []string{}
@@ -113,6 +116,8 @@ func (d *Dossier) reason(s *State) string {
 		return fmt.Sprintf("not converged after %s: %s", plain.Count(s.turns(), "round"), d.blockers(s))
 	case CauseBudget:
 		return fmt.Sprintf("the budget of $%.4g is spent", caps.USD)
+	case CauseNoPrice:
+		return "a run reported no cost and its model has no known price, so --budget cannot be kept; use --max-tokens"
 	case CauseTokens:
 		return fmt.Sprintf("the limit of %d tokens is reached", caps.Tokens)
 	case CauseTime:

@@ -77,6 +77,8 @@ type State struct {
 	Stale    int      `json:"stale,omitempty"`
 
 	Spent Spent `json:"spent"`
+	// Unmetered is set once a run has finished with tokens that no price is known for.
+	Unmetered bool `json:"unmetered,omitempty"`
 	// ChildrenSpent is the part of Spent that went to a plan's children.
 	ChildrenSpent Spent `json:"children_spent,omitzero"`
 	// Resumed marks the last resumption that must not be applied twice.
@@ -220,6 +222,7 @@ type Cause string
 const (
 	CauseRounds     Cause = "rounds"
 	CauseBudget     Cause = "budget"
+	CauseNoPrice    Cause = "no_price"
 	CauseTokens     Cause = "tokens"
 	CauseTime       Cause = "time"
 	CauseQuestion   Cause = "question"

@@ -185,6 +185,20 @@ func TestAStopAfterTheLastVerdictDoesNotPayForTheReviewAgain(t *testing.T) {
 	}
 }
 
+func TestASeatThatSpendsItsShareGoesOnWithWhatIsLeft(t *testing.T) {
+	s := NewState("job", Rules{Caps: Caps{USD: 10}, Seats: 2}, "base", "head")
+	s.Phase, s.Panel.Bench = Review, testModels
+	cut := Reply{Error: harness.Stopped, Session: "kept", Spent: Spent{USD: 5}}
+	s.Apply(s.Advance(time.Unix(0, 0), 0)[0], Result{Replies: []Reply{cut, {Verdict: record.Approve, Spent: Spent{USD: 1}}}})
+	again := s.Advance(time.Unix(0, 0), 0)[0]
+	if len(again.Calls) != 1 || again.Calls[0].Resume != "kept" || again.Allowance.USD != 4 {
+		t.Fatalf("with $4 left, the next step is %+v", again)
+	}
+	if s.Apply(again, Result{Replies: []Reply{cut}}); s.Ending == nil || s.Ending.Cause != CauseBudget {
+		t.Fatalf("with nothing left, the ending is %+v", s.Ending)
+	}
+}
+
 func TestVerifiedAlwaysRestsOnEvidenceAboutTheHead(t *testing.T) {
 	verified := 0
 	rapid.Check(t, func(t *rapid.T) {
