@@ -152,6 +152,14 @@ func (w *Worker) consolidate(_ context.Context, s *State, _ Step) (Result, accou
 		said.Notes = []string{fmt.Sprintf("Degraded review: %d seats shared %s. For independent seats, widen the scope (`convene models --suggest`).",
 			len(models), plain.Count(distinct, "model"))}
 	}
+	if implementer := s.rung().Model.Name(); len(models) > 0 && !s.Panel.Trying && !slices.ContainsFunc(models, func(model string) bool { return model != implementer }) {
+		said.Notes = append(said.Notes, fmt.Sprintf("%s reviewed its own work, in a separate conversation.", implementer))
+	}
+	for _, seat := range s.Panel.sitting() {
+		for _, model := range seat.Tried {
+			said.Notes = append(said.Notes, fmt.Sprintf("%s gave no usable verdict, so %s took its seat.", model, seat.Model))
+		}
+	}
 	for _, answer := range pass.Answers {
 		if answer.Verdict == record.NeedsDiscussion {
 			said.Problem = strings.TrimSpace(fmt.Sprintf("%s\nseat %d asks for a decision. %s", said.Problem, answer.Seat, answer.Summary))
