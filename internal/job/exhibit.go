@@ -95,6 +95,9 @@ func (e *exhibit) prompt(seat Seat) (reviewPrompt, error) {
 		Problem: w.account(seat.Miss).seat(seat.Number).Problem, Restored: e.restored, Files: e.files,
 		Findings: slices.DeleteFunc(w.blockingFindings(s), func(f record.Finding) bool { return len(f.Seats) == 0 }),
 	}
+	if seat.Session == "" {
+		prompt.Problem = "" // a new conversation has given no answer
+	}
 	if len(checks.Results) > 0 {
 		prompt.Checks, prompt.Expectations = checks.ForReviewers(), checks.ChangedExpectations
 	}
@@ -109,6 +112,7 @@ func (e *exhibit) prompt(seat Seat) (reviewPrompt, error) {
 		return prompt, nil
 	}
 	patch, err := e.patches[prompt.Since]()
+	prompt.Redacted = bytes.Contains(patch, []byte("<REDACTED:"))
 	if err != nil || len(patch) <= MaxInlinePatch {
 		prompt.Patch = strings.ToValidUTF8(string(patch), "\uFFFD")
 		return prompt, err

@@ -3,9 +3,13 @@ package job
 import (
 	"embed"
 	"fmt"
+	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"text/template"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/record"
@@ -33,6 +37,8 @@ type implementPrompt struct {
 	Baseline        string
 	Failures        string
 	Findings        []record.Finding
+	// Convene is how the agent's shell starts this program.
+	Convene string
 }
 
 // reviewPrompt fills prompts/review.md. The patch covers Since..Head.
@@ -52,11 +58,24 @@ type reviewPrompt struct {
 	Restored, Files   []string
 	Patch, PatchFile  string
 	PatchLines        int
+	Redacted          bool
 	// SaveTo is set for a seat that a host runs.
 	SaveTo string
 }
 
 type instruction struct{ Path, Text string }
+
+// ownCommand is "convene", unless the user started a copy that is not on PATH.
+func ownCommand() string {
+	if _, err := exec.LookPath("convene"); err != nil {
+		if self, err := os.Executable(); err == nil {
+			if quoted, err := syntax.Quote(self, syntax.LangPOSIX); err == nil {
+				return quoted
+			}
+		}
+	}
+	return "convene"
+}
 
 func render[T implementPrompt | reviewPrompt](name string, data T) (string, error) {
 	var text strings.Builder

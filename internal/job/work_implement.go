@@ -150,7 +150,7 @@ func (w *Worker) implementPrompt(ctx context.Context, s *State, step Step) imple
 		CutShort: step.Calls[0].Resume != "" && s.Ladder.Trouble != "" && s.Ladder.Trouble == s.Change,
 		Empty:    round.Flaw == FlawEmpty && round.Commit == s.Head,
 		Merged:   round.Turn == "" && s.Ladder.Rungs != nil && s.rung().Turns > 0,
-		Findings: w.blockingFindings(s),
+		Findings: w.blockingFindings(s), Convene: ownCommand(),
 	}
 	if prompt.Messages = w.messages(s.Delivered, step.Messages); prompt.Introduce {
 		prompt.Messages, prompt.Files = w.messages(0, step.Messages), paths(w.account(s.Change).Files)
