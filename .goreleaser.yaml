@@ -39,7 +39,7 @@ nfpms:
     description: Puts your coding-agent CLIs to work as a team
     maintainer: The convene authors
     license: MIT
-    dependencies: ["git (>= 1:2.39)"]
+    dependencies: ["git (>= 1:2.38)"]
     contents:
       - {src: LICENSE, dst: /usr/share/doc/convene/copyright}
       - {src: docs/*, dst: /usr/share/doc/convene/}
