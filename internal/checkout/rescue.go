@@ -17,7 +17,7 @@ const RescueRefs = "refs/convene/rescue/"
 // rescue puts all that differs from the commit from on rescue refs, and updates found to match.
 // With unsure, the index itself may differ from that commit.
 func (t *tree) rescue(ctx context.Context, from string, unsure bool, found *survey) error {
-	if unsure || !found.clean() || len(t.checkedOut()) > 0 {
+	if unsure || !found.clean() || len(t.submodules(ctx, from)) > 0 {
 		tree, err := t.capture(ctx, from)
 		if err != nil {
 			return err

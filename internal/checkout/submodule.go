@@ -17,7 +17,11 @@ import (
 
 const modulesFile = ".gitmodules"
 
-type submodule struct{ name, path, url, commit string }
+type submodule struct {
+	name, path, url, commit string
+	// unwanted is `update = none`.
+	unwanted bool
+}
 
 // declared reads the submodules that a .gitmodules names; from is the arguments that find that file.
 func (t *tree) declared(ctx context.Context, from ...string) []submodule {
@@ -25,8 +29,10 @@ func (t *tree) declared(ctx context.Context, from ...string) []submodule {
 	settings := git.ParseConfig(output)
 	var modules []submodule
 	for key, dir := range settings {
-		if section, ok := strings.CutSuffix(key, ".path"); ok && filepath.IsLocal(dir) && settings[section+".update"] != "none" {
-			modules = append(modules, submodule{name: strings.TrimPrefix(section, "submodule."), path: dir, url: settings[section+".url"]})
+		if section, ok := strings.CutSuffix(key, ".path"); ok && filepath.IsLocal(dir) {
+			modules = append(modules, submodule{
+				name: strings.TrimPrefix(section, "submodule."), path: dir, url: settings[section+".url"], unwanted: settings[section+".update"] == "none",
+			})
 		}
 	}
 	return modules
@@ -65,6 +71,9 @@ func (t *tree) resetSubmodules(ctx context.Context, commit string) error {
 		if err != nil {
 			return fmt.Errorf("submodule %s: %w; run `git submodule update --init --recursive`", t.prefix+module.path, err)
 		} else if source == nil {
+			if err := t.emptySubmodule(module.path); err != nil {
+				return err
+			}
 			continue
 		}
 		inner := newTree(t.checkout, source, t.prefix+module.path+"/")
@@ -94,9 +103,19 @@ func (t *tree) resetSubmodules(ctx context.Context, commit string) error {
 	return os.WriteFile(t.index+".submodules", []byte(strings.Join(filled, "\x00")), 0o600)
 }
 
+func (t *tree) emptySubmodule(dir string) error {
+	if len(readDir(t.path(dir))) == 0 {
+		return nil
+	}
+	return errors.Join(t.removeExceptProvided(dir), os.MkdirAll(t.path(dir), 0o777))
+}
+
 // submoduleSource returns a repository that has the submodule's commit: the user's copy, or else one that
 // convene keeps beside it. It returns nil for a submodule that the user does without and that cannot be had.
 func (t *tree) submoduleSource(ctx context.Context, module submodule) (*git.Repo, error) {
+	if module.unwanted {
+		return nil, nil
+	}
 	var usersCopy *git.Repo
 	if dir := filepath.Join(t.source.Root, module.path); exists(filepath.Join(dir, ".git")) {
 		usersCopy, _ = git.Open(ctx, dir)
@@ -160,14 +179,16 @@ func (t *tree) submoduleURL(module submodule) string {
 // a commit in its repository, on a rescue ref.
 func (t *tree) captureSubmodules(ctx context.Context, from string) (map[string]string, error) {
 	commits := map[string]string{}
-	if len(t.checkedOut()) == 0 {
-		return commits, nil
-	}
 	for _, module := range t.submodules(ctx, from) {
-		if !slices.Contains(t.checkedOut(), module.path) || !isDir(t.path(module.path)) {
+		if !isDir(t.path(module.path)) {
 			continue
 		}
-		if len(readDir(t.path(module.path))) == 0 { // As after `git submodule deinit`.
+		if !slices.Contains(t.checkedOut(), module.path) {
+			if err := t.rescueUnfilled(ctx, module.path); err != nil {
+				return nil, err
+			}
+		}
+		if !slices.Contains(t.checkedOut(), module.path) || len(readDir(t.path(module.path))) == 0 { // As after `git submodule deinit`.
 			commits[module.path] = module.commit
 			continue
 		}
@@ -180,6 +201,25 @@ func (t *tree) captureSubmodules(ctx context.Context, from string) (map[string]s
 		}
 	}
 	return commits, nil
+}
+
+// rescueUnfilled moves what was written into an empty submodule to a rescue ref, since no commit can hold it.
+func (t *tree) rescueUnfilled(ctx context.Context, dir string) error {
+	if len(readDir(t.path(dir))) == 0 || t.provided(dir) {
+		return nil
+	}
+	inner := newTree(t.checkout, t.source, t.prefix+dir+"/")
+	if err := removeAll(inner.index); err != nil {
+		return err
+	}
+	files, err := inner.capture(ctx, "")
+	if err == nil {
+		_, err = inner.keep(ctx, files, "Files left in the empty submodule "+t.prefix+dir)
+	}
+	if err != nil {
+		return err
+	}
+	return t.emptySubmodule(dir)
 }
 
 func (t *tree) commitInside(ctx context.Context, from string) (string, error) {
