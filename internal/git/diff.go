@@ -33,6 +33,8 @@ type Change struct {
 	Added   int    `json:"added"`
 	Deleted int    `json:"deleted"`
 	Binary  bool   `json:"binary,omitempty"`
+	// Link is set when the file ends as a symbolic link.
+	Link bool `json:"link,omitempty"`
 }
 
 // Changes lists the files that differ between two commits or trees. Committed attributes have no say.
@@ -72,6 +74,7 @@ func parseChanges(output string) []Change {
 	for len(fields) > 0 && fields[0][0] == ':' {
 		about := next()
 		change := Change{Status: Status(strings.TrimRight(about[strings.LastIndexByte(about, ' ')+1:], "0123456789")), Path: next()}
+		change.Link = strings.HasPrefix(about[strings.IndexByte(about, ' ')+1:], modeSymlink)
 		if change.Status == Renamed {
 			change.OldPath, change.Path = change.Path, next()
 		} else if change.Status != Added && change.Status != Deleted {
@@ -120,7 +123,7 @@ const binarySample = 8000
 func nameBinaries(w io.Writer, patch io.Reader) error {
 	in, out := bufio.NewReaderSize(patch, 8*binarySample), bufio.NewWriter(w)
 	const fileStart = "diff --git "
-	inHeader, skipping, atLineStart := false, false, true
+	inHeader, skipping, atLineStart, source := false, false, true, false
 	for {
 		if start, _ := in.Peek(len(fileStart)); atLineStart && (string(start) == fileStart || bytes.HasPrefix(start, []byte("Submodule "))) {
 			inHeader, skipping = true, false
@@ -128,11 +131,14 @@ func nameBinaries(w io.Writer, patch io.Reader) error {
 			sample, _ := in.Peek(binarySample)
 			sample, _, _ = bytes.Cut(sample, []byte("\n"+fileStart))
 			_, sample, _ = bytes.Cut(sample, []byte("\n"))
-			if inHeader, skipping = false, isBinary(sample); skipping {
+			if inHeader, skipping = false, !source && !bytes.Contains(sample[:min(len(sample), 3)], []byte("#!")) && isBinary(sample); skipping {
 				_, _ = out.WriteString("Binary files differ\n")
 			}
 		}
 		piece, err := in.ReadSlice('\n')
+		if inHeader && bytes.HasPrefix(piece, []byte(fileStart)) {
+			source = isSourceName(strings.TrimRight(string(piece), "\"\n"))
+		}
 		if !skipping {
 			if _, err := out.Write(piece); err != nil {
 				return err
@@ -144,6 +150,13 @@ func nameBinaries(w io.Writer, patch io.Reader) error {
 			return err
 		}
 	}
+}
+
+// isSourceName is for the files that are shown whatever they hold, since a comment can be padded until it looks binary.
+func isSourceName(name string) bool {
+	const sources = " sh bash zsh ps1 bat js jsx mjs cjs ts tsx mts cts vue svelte py rb php pl lua r go rs c h cc cpp hpp m cs java kt kts scala " +
+		"groovy gradle swift dart ex exs sql tf html css md json yaml yml toml xml ini cfg mk makefile gnumakefile dockerfile "
+	return strings.Contains(sources, " "+strings.ToLower(name[strings.LastIndexAny(name, "./")+1:])+" ")
 }
 
 // isBinary asks for more than git's one NUL, which a comment in a source file could carry.

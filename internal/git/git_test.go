@@ -78,14 +78,16 @@ dd if=/dev/zero of=big bs=1048576 count=0 seek=65 2>/dev/null; git config core.c
 
 func TestNoAttributeHidesAChange(t *testing.T) {
 	repo := open(t, `echo '* -diff' >.gitattributes; seq 20 >old; echo a >a; commit
-mv old new; echo visible >a; printf '\0\1\2\377PNG\0' >image; printf '// \0\nsmuggled()\n' >z.js; commit`)
+mv old new; echo visible >a; printf '\0\1\2\377PNG\0' >image; printf '// \0\nsmuggled()\n' >z.js; ln -s a link
+printf '//\0\0\0\0\npadded()\n' >padded.js; printf '#!/bin/sh\n#\0\0\0\0\nscripted\n' >script; commit`)
 	expect(t, fmt.Sprint(must(repo.Changes(t.Context(), "HEAD~", "HEAD"))),
-		"[{M a 1 1 false} {A image 0 0 true} {R new old 0 0 false} {A z.js 0 0 true}]")
+		"[{M a 1 1 false false} {A image 0 0 true false} {A link 1 0 false true} {R new old 0 0 false false} "+
+			"{A padded.js 0 0 true false} {A script 0 0 true false} {A z.js 0 0 true false}]")
 	var patch strings.Builder
 	if err := repo.Patch(t.Context(), &patch, "HEAD~", "HEAD"); err != nil {
 		t.Fatal(err)
 	}
-	for text, shown := range map[string]bool{"+visible": true, "+smuggled()": true, "b/image\nBinary files differ": true, "PNG": false} {
+	for text, shown := range map[string]bool{"+visible": true, "+smuggled()": true, "+padded()": true, "+scripted": true, "b/image\nBinary files differ": true, "PNG": false} {
 		if strings.Contains(patch.String(), text) != shown {
 			t.Errorf("%q in\n%s", text, &patch)
 		}
