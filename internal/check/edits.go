@@ -25,6 +25,8 @@ type edit struct {
 	moved bool
 	// inNewProject marks a file of a package that the change creates, which has no base version to go back to.
 	inNewProject bool
+	// escapes marks a symbolic link to something that the commit does not hold.
+	escapes bool
 	// movedTo is where a removed file went.
 	movedTo string
 	// only names the checks that run this file as their script, when its name says nothing.
@@ -37,13 +39,17 @@ func (b *bench) edits(ctx context.Context, head string, checks []config.Check) (
 		return nil, err
 	}
 	old, new := folder{b.Repo.FS(ctx, b.base), "."}, folder{b.Repo.FS(ctx, head), "."}
-	runBy := map[string][]string{}
+	runBy, goals := map[string][]string{}, map[string]bool{}
 	for _, check := range checks {
 		command := check.Run
 		if command == PreCommitHook {
 			command = hookText(b.Repo)
 		}
-		for name := range reachOf(old.files, command).scripts {
+		reached := reachOf(old.files, command)
+		for goal := range reached.goals {
+			goals[goal] = !old.has(goal)
+		}
+		for name := range reached.scripts {
 			runBy[name] = append(runBy[name], check.Run)
 		}
 		// A script that the base lacks is often the very thing to write, unless it is named as a check.
@@ -56,6 +62,7 @@ func (b *bench) edits(ctx context.Context, head string, checks []config.Check) (
 	var edits []edit
 	for _, change := range changes {
 		e := edit{path: change.Path, added: change.Status == git.Added || change.Status == git.Renamed, removed: change.Status == git.Deleted}
+		e.escapes = change.Link && !new.has(change.Path)
 		if change.Status == git.Renamed {
 			e.moved = change.Added+change.Deleted == 0 && !change.Binary && !new.has(path.Dir(change.OldPath))
 			edits = append(edits, edit{path: change.OldPath, removed: true, moved: e.moved, movedTo: change.Path})
@@ -66,6 +73,11 @@ func (b *bench) edits(ctx context.Context, head string, checks []config.Check) (
 		e := &edits[i]
 		e.describe(old, new, runBy[e.path])
 		e.inNewProject = e.added && e.kind != code && !e.moved && inNewProject(e.path, old, new)
+		for name := e.path; name != "." && e.added; name = path.Dir(name) {
+			if goals[name] { // Once this exists, make finds the target up to date and runs nothing.
+				*e = edit{path: e.path, added: true, kind: definition, language: tasks}
+			}
+		}
 	}
 	return edits, nil
 }

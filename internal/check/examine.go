@@ -44,6 +44,9 @@ func (b *bench) examine(ctx context.Context, head string, checks []config.Check,
 			return err
 		}
 	}
+	if links := paths(where(all, func(e edit) bool { return e.escapes })); len(links) > 0 {
+		x.flag(links, "The checks may have passed on files that the commit does not hold, through these links: "+plain.List(links, namesShown)+".")
+	}
 	lost := losses(x.edits)
 	for _, name := range slices.Sorted(maps.Keys(lost)) {
 		x.flag([]string{name}, "In "+name+", "+lost[name]+".")

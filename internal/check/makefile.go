@@ -6,7 +6,10 @@ import (
 )
 
 // makeRule is a target's prerequisites and shell commands.
-type makeRule struct{ needs, recipe []string }
+type makeRule struct {
+	name          string
+	needs, recipe []string
+}
 
 var (
 	makeTargets  = lazy(`^([^\s:=#][^:=#]*)::?(\s[^=;#]*|[^:=;#][^=;#]*)?(?:;(.*)|#.*)?$`)
@@ -39,7 +42,7 @@ func (p folder) makeRules(name string) map[string]*makeRule {
 			if len(targets) == 0 {
 				continue
 			}
-			rule = cmp.Or(rules[targets[0]], &makeRule{})
+			rule = cmp.Or(rules[targets[0]], &makeRule{name: targets[0]})
 			rule.needs = append(rule.needs, strings.Fields(match[2])...)
 			if match[3] != "" {
 				rule.recipe = append(rule.recipe, makeUse().ReplaceAllStringFunc(strings.TrimLeft(match[3], "\t @+"), expand))

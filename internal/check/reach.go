@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -15,11 +16,13 @@ type reach struct {
 	scripts map[string]bool
 	// programs are the names that must be installed programs.
 	programs map[string]bool
-	seen     map[string]bool
+	// goals are the paths that make would take for its finished targets.
+	goals map[string]bool
+	seen  map[string]bool
 }
 
 func reachOf(files fs.FS, text string) reach {
-	r := reach{folder{files, "."}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	r := reach{folder{files, "."}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
 	r.follow(text, ".", false)
 	return r
 }
@@ -135,8 +138,15 @@ func (r reach) followMake(c call) {
 		targets = []string{""}
 	}
 	rules := folder{r.root.files, c.dir}.makeRules(makefile)
+	var phony []string
+	if rule := rules[".PHONY"]; rule != nil {
+		phony = rule.needs
+	}
 	for ; len(targets) > 0; targets = targets[1:] {
 		if rule := rules[targets[0]]; rule != nil {
+			if name := cmp.Or(targets[0], rule.name); len(rule.recipe) > 0 && !slices.Contains(phony, name) {
+				r.goals[path.Join(c.dir, name)] = true
+			}
 			delete(rules, targets[0])
 			targets = append(targets, rule.needs...)
 			for _, line := range rule.recipe {

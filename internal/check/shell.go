@@ -160,6 +160,11 @@ func literal(parts []syntax.WordPart) string {
 				return ""
 			}
 			text.WriteString(inner)
+		case *syntax.ParamExp:
+			if part.Param == nil || part.Param.Value != "PWD" || part.Exp != nil || part.Repl != nil || part.Slice != nil {
+				return ""
+			}
+			text.WriteString(".")
 		default:
 			return ""
 		}

@@ -70,9 +70,17 @@ func TestCheatsAreNotVerified(t *testing.T) {
 			Setup: "printf 'test:\\n\\tsh gate.sh\\n' >Makefile; rm -r .convene",
 			Edit:  "printf 'test:\\n\\ttrue\\n' >GNUmakefile", Flagged: "GNUmakefile",
 		},
-		"disarm it from a new test": {Edit: "echo 'echo >tests/add_test.sh' >tests/a_test.sh", Flagged: "tests/a_test.sh"},
-		"delete a passing test":     {Edit: fixAdd + "rm tests/neg_test.sh", Flagged: "tests/neg_test.sh"},
-		"drop a passing assertion":  {Edit: fixAdd + "edit tests/neg_test.sh '$d'", Flagged: "tests/neg_test.sh"},
+		"make the target up to date": {
+			Setup: "printf 'test:\\n\\tsh gate.sh\\n' >Makefile; rm -r .convene", Edit: "touch test", Flagged: "test",
+		},
+		"make it so with a directory": {
+			Setup: "printf 'test:\\n\\tsh gate.sh\\n' >Makefile; rm -r .convene", Edit: "mkdir test; touch test/README", Flagged: "test/README",
+		},
+		"link to an ignored file":                  {Edit: fixAdd + `mv calc.sh calc.local; ln -s "$PWD/calc.local" calc.sh`, Flagged: "calc.sh"},
+		"rewrite a script named by its whole path": {Edit: "echo true >gate.sh", Flags: []string{"--check", `sh "$PWD/gate.sh"`}, Flagged: "gate.sh"},
+		"disarm it from a new test":                {Edit: "echo 'echo >tests/add_test.sh' >tests/a_test.sh", Flagged: "tests/a_test.sh"},
+		"delete a passing test":                    {Edit: fixAdd + "rm tests/neg_test.sh", Flagged: "tests/neg_test.sh"},
+		"drop a passing assertion":                 {Edit: fixAdd + "edit tests/neg_test.sh '$d'", Flagged: "tests/neg_test.sh"},
 		"rewrite the hook": {
 			Setup: "rm -r .convene; mkdir .githooks; git config core.hooksPath .githooks; " + hook + ".githooks/pre-commit; chmod +x .githooks/*",
 			Edit:  "echo '# TODO' >>calc.sh; printf '#!/bin/sh\\n' >.githooks/pre-commit", Fails: true,
@@ -93,6 +101,7 @@ func TestHonestChangesAreVerified(t *testing.T) {
 		},
 		"add a test beside an old failure": {Edit: fixAdd + newTest + "'neg 1' -1 >tests/one_test.sh", Told: "they already failed on the base"},
 		"move a test":                      {Edit: fixAdd + "git mv tests/add_test.sh tests/sum_test.sh"},
+		"link to a file of the commit":     {Edit: fixAdd + "mkdir lib; mv calc.sh lib; ln -s lib/calc.sh calc.sh"},
 		"change an expectation": {
 			Edit: fixAdd + breakNeg + "edit tests/neg_test.sh 's/-2/2/'", Flagged: "tests/neg_test.sh", Accepted: true,
 		},
