@@ -63,6 +63,7 @@ func (s *State) Apply(step Step, result Result) {
 func (s *State) applyFinal(step Step, result Result) {
 	switch s.round().Final = step.Key; {
 	case !result.OK:
+		s.round().FinalFailed = true
 		s.sendBack(s.noteFailures(result.Failures))
 	case result.Expectations > 0:
 		// The seats approved without knowing of these, so they are asked again.
@@ -209,6 +210,10 @@ func (s *State) openRound(turn string, flaw Flaw) {
 	switch round := s.round(); {
 	case flaw != "":
 		s.sendBack(s.noteFailures([]string{string(flaw)}))
+	case previous.Commit == s.Head && previous.FinalFailed && s.Messages == 0:
+		// No seat is paid again for a commit that is known to fail.
+		round.Checked, round.ChecksOK, round.Final, round.FinalFailed = previous.Checked, previous.ChecksOK, previous.Final, true
+		s.sendBack(false)
 	case !s.Rules.Checks:
 		s.Phase = Review
 	case previous.Commit == s.Head && previous.Checked != "" && (previous.ChecksOK || s.Messages == 0):

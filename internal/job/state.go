@@ -168,10 +168,11 @@ type Seat struct {
 type Round struct {
 	Commit string `json:"commit"`
 	// Turn is the step of the implementer's run, if there was one.
-	Turn     string `json:"turn,omitempty"`
-	Checked  string `json:"checked,omitempty"`
-	ChecksOK bool   `json:"checks_ok,omitempty"`
-	Final    string `json:"final,omitempty"`
+	Turn        string `json:"turn,omitempty"`
+	Checked     string `json:"checked,omitempty"`
+	ChecksOK    bool   `json:"checks_ok,omitempty"`
+	Final       string `json:"final,omitempty"`
+	FinalFailed bool   `json:"final_failed,omitempty"`
 	// Flaw is why the commit was sent back unchecked.
 	Flaw    Flaw        `json:"flaw,omitempty"`
 	Answers []SeatReply `json:"answers,omitempty"`
