@@ -71,7 +71,26 @@ func (w *Worker) Perform(ctx context.Context, state *State, step Step) (Result, 
 		problem := w.redactor.String(err.Error())
 		result, said = Result{Broke: true}, account{Summary: fmt.Sprintf("%s failed: %s", step.Kind, problem), Problem: problem}
 	}
+	if err != nil {
+		if result.Replies, err = w.abandon(context.WithoutCancel(ctx), step); err != nil {
+			return Result{}, err
+		}
+	}
 	return result, w.file(step.Key, said)
+}
+
+// abandon ends the runs that a step began before a crash, when the step cannot go on, and returns what they spent.
+func (w *Worker) abandon(ctx context.Context, step Step) (replies []Reply, err error) {
+	for _, call := range step.Calls {
+		if begun, err := w.agents.Runs.Get(call.RunID); err == nil && w.begun(call) {
+			envelope, err := begun.Stop(ctx)
+			if err != nil {
+				return nil, err
+			}
+			replies = append(replies, w.reply(envelope))
+		}
+	}
+	return replies, nil
 }
 
 // checkoutAt lends the job's checkout of that name, holding exactly commit. An agent whose run has begun keeps
