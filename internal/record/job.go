@@ -151,6 +151,9 @@ type Run struct {
 // Ended reports whether the job has reached a final outcome.
 func (j *Job) Ended() bool { return j.Outcome != Running && j.Outcome != Interrupted }
 
+// Settled reports whether the user has decided what becomes of the work.
+func (j *Job) Settled() bool { return j.Landed || j.Discarded || j.PullRequest != "" }
+
 // LastRound is the newest round, or an empty one.
 func (j *Job) LastRound() Round {
 	if len(j.Rounds) == 0 {

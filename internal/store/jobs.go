@@ -18,10 +18,11 @@ func (db *DB) SaveJob(ctx context.Context, repo string, report *record.Job, stat
 	if err != nil {
 		return err
 	}
-	_, err = db.sql.ExecContext(ctx, `INSERT INTO jobs (id, kind, repo, parent, started_at, outcome, state, report)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET repo = excluded.repo, outcome = excluded.outcome, state = excluded.state, report = excluded.report`,
-		report.ID, report.Kind, repo, report.Parent, report.StartedAt.Unix(), report.Outcome, state, body)
+	_, err = db.sql.ExecContext(ctx, `INSERT INTO jobs (id, kind, repo, parent, started_at, outcome, settled, state, report)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET repo = excluded.repo, outcome = excluded.outcome, settled = excluded.settled,
+			state = excluded.state, report = excluded.report`,
+		report.ID, report.Kind, repo, report.Parent, report.StartedAt.Unix(), report.Outcome, report.Settled(), state, body)
 	if err != nil {
 		return fmt.Errorf("cannot record job %s: %w", report.ID, err)
 	}
@@ -40,7 +41,11 @@ type JobFilter struct {
 	Outcome      record.Outcome
 	// TopLevel leaves out reviews and the children of plans.
 	TopLevel bool
-	Limit    int
+	// Unsettled leaves out jobs whose work has been taken or thrown away.
+	Unsettled bool
+	// Before is the id of a job, and selects the older ones.
+	Before string
+	Limit  int
 }
 
 // Jobs returns stored reports, newest first.
@@ -56,6 +61,8 @@ func (db *DB) Jobs(ctx context.Context, filter JobFilter) ([]*record.Job, error)
 	where(filter.Repo != "", "repo = ?", filter.Repo)
 	where(filter.Outcome != "", "outcome = ?", filter.Outcome)
 	where(filter.TopLevel, "parent = '' AND kind != ?", record.KindReview)
+	where(filter.Unsettled, "settled = 0")
+	where(filter.Before != "", "rowid < (SELECT rowid FROM jobs WHERE id = ?)", filter.Before)
 	if filter.Limit <= 0 {
 		filter.Limit = -1
 	}

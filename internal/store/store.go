@@ -52,6 +52,12 @@ func Open(ctx context.Context, home config.Home) (*DB, error) {
 // Close releases the database.
 func (db *DB) Close() error { return db.sql.Close() }
 
+// Revision changes whenever anything but this DB commits a change.
+func (db *DB) Revision() (revision int64, err error) {
+	err = db.sql.QueryRow("PRAGMA data_version").Scan(&revision)
+	return revision, err
+}
+
 func (db *DB) version(ctx context.Context) (version int, err error) {
 	if err := db.sql.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 		return 0, fmt.Errorf("%w; if it is damaged, move it aside: every job's work stays on its convene/ branch", err)

@@ -6,11 +6,12 @@ CREATE TABLE jobs (
   parent     TEXT NOT NULL,
   started_at INTEGER NOT NULL,
   outcome    TEXT NOT NULL,
+  settled    INTEGER NOT NULL DEFAULT 0,
   state      BLOB NOT NULL,
   report     BLOB NOT NULL
 );
 CREATE INDEX jobs_by_repo ON jobs (repo, parent);
-CREATE INDEX jobs_by_outcome ON jobs (outcome);
+CREATE INDEX jobs_by_outcome ON jobs (outcome, settled, parent);
 
 -- The text of a job: its brief, and what each step had to say.
 CREATE TABLE papers (

@@ -1,0 +1,89 @@
+package job
+
+import (
+	"context"
+	"slices"
+
+	"github.com/convene-dev/convene/internal/record"
+	"github.com/convene-dev/convene/internal/store"
+)
+
+// Verb is something that a user can ask of a job.
+type Verb string
+
+// The verbs. Tell is a resume with a message, and Update one that merges the base branch first.
+const (
+	VerbStop    Verb = "stop"
+	VerbResume  Verb = "resume"
+	VerbTell    Verb = "tell"
+	VerbUpdate  Verb = "update"
+	VerbLand    Verb = "land"
+	VerbApply   Verb = "apply"
+	VerbDiscard Verb = "discard"
+)
+
+// Verbs lists what is worth offering for a job as it stands. Each may still be refused when it is tried.
+func Verbs(job *record.Job) []Verb {
+	verbs := []Verb{}
+	offer := func(verb Verb, applies bool) {
+		if applies {
+			verbs = append(verbs, verb)
+		}
+	}
+	open := job.Ended() && !job.Landed && !job.Discarded && job.Kind != record.KindReview
+	ready := open && job.Outcome == record.Verified && job.Parent == ""
+	needsWords := slices.Contains([]record.Outcome{record.Verified, record.Blocked, record.Stalled}, job.Outcome)
+	offer(VerbLand, ready && job.BaseBranch != "")
+	offer(VerbApply, ready)
+	offer(VerbUpdate, ready && job.BaseBranch != "")
+	offer(VerbResume, job.Outcome == record.Interrupted || open && !needsWords)
+	offer(VerbTell, open)
+	offer(VerbStop, !job.Ended())
+	offer(VerbDiscard, open && job.Parent == "")
+	return verbs
+}
+
+// Desk is the jobs that are not yet dealt with, each list newest first.
+type Desk struct {
+	Running []*record.Job
+	// Waiting jobs go no further until the user acts, and Ready ones are verified.
+	Waiting, Ready []*record.Job
+	// More says that a list was cut short.
+	More bool
+}
+
+// Desk sorts the unsettled jobs of every repository, taking at most limit of each outcome.
+func (m *Manager) Desk(ctx context.Context, limit int) (desk Desk, err error) {
+	for _, outcome := range []record.Outcome{record.Running, record.Verified, record.Blocked, record.Stalled, record.Exhausted, record.Failed, record.Stopped} {
+		jobs, err := m.List(ctx, store.JobFilter{Outcome: outcome, TopLevel: true, Unsettled: true, Limit: limit + 1})
+		if err != nil {
+			return desk, err
+		} else if len(jobs) > limit {
+			jobs, desk.More = jobs[:limit], true
+		}
+		for _, job := range jobs {
+			switch {
+			case job.Outcome == record.Running:
+				desk.Running = append(desk.Running, job)
+			case job.Outcome == record.Interrupted, job.Outcome == outcome && outcome != record.Verified:
+				desk.Waiting = append(desk.Waiting, job)
+			case job.Outcome == outcome:
+				desk.Ready = append(desk.Ready, job)
+			}
+		}
+	}
+	slices.SortStableFunc(desk.Waiting, func(a, b *record.Job) int { return b.StartedAt.Compare(a.StartedAt) })
+	return desk, nil
+}
+
+// Brief returns what a job was asked to do, and what the user has told it since.
+func (m *Manager) Brief(id string) (brief string, messages []string, err error) {
+	dossier, err := OpenDossier(m.db.Papers(id))
+	if err != nil {
+		return "", nil, err
+	}
+	for dossier.Message(len(messages)+1) != "" {
+		messages = append(messages, dossier.Message(len(messages)+1))
+	}
+	return dossier.Spec.Brief, messages, nil
+}
