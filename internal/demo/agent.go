@@ -8,23 +8,39 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"time"
 )
 
+// Part is how the scripted agent plays.
+type Part struct {
+	Role string
+	// Pause is spent on each turn, so that a person can follow.
+	Pause time.Duration
+	// CostUSD is what it claims that a conversation has cost.
+	CostUSD float64
+	// Hasty makes it fail at hard chores.
+	Hasty bool
+}
+
 // agent is the scripted implementer or reviewer. It speaks the Agent Client Protocol, as a user's own agent would.
 type agent struct {
+	Part
 	out     io.Writer
 	session string
 }
 
-// ServeAgent plays the role on in and out until in ends. It spends pause on each turn, so that a person can follow.
-func ServeAgent(in io.Reader, out io.Writer, role string, pause time.Duration) error {
-	a := agent{out: out, session: "demo-" + rand.Text()}
+// ServeAgent plays its part on in and out until in ends.
+func ServeAgent(in io.Reader, out io.Writer, part Part) error {
+	a := agent{Part: part, out: out, session: "demo-" + rand.Text()}
 	for requests := json.NewDecoder(in); ; {
 		var request struct {
 			ID     json.RawMessage
 			Method string
-			Params struct{ SessionID string }
+			Params struct {
+				SessionID string
+				Prompt    []struct{ Text string }
+			}
 		}
 		err := requests.Decode(&request)
 		if errors.Is(err, io.EOF) {
@@ -38,7 +54,7 @@ func ServeAgent(in io.Reader, out io.Writer, role string, pause time.Duration) e
 		case "session/new":
 			result = fmt.Sprintf(`{"sessionId":%q}`, a.session)
 		case "session/prompt":
-			result, err = `{"stopReason":"end_turn","usage":{"inputTokens":0,"outputTokens":0,"totalTokens":0}}`, a.takeTurn(role, pause)
+			result, err = `{"stopReason":"end_turn","usage":{"inputTokens":0,"outputTokens":0,"totalTokens":0}}`, a.takeTurn(fmt.Sprint(request.Params.Prompt))
 		}
 		if err != nil {
 			return err
@@ -49,25 +65,49 @@ func ServeAgent(in io.Reader, out io.Writer, role string, pause time.Duration) e
 	}
 }
 
-func (a agent) takeTurn(role string, pause time.Duration) error {
-	if _, err := os.Stat(source); err != nil {
+func (a agent) takeTurn(prompt string) error {
+	before, err := os.ReadFile(source)
+	if err != nil {
 		return errors.New("the scripted agent works only on the sample repository; run `convene demo`")
 	}
-	kind, work := "read", review
-	if role == "implement" {
-		kind, work = "edit", implement
+	c, first, err := choreFor(a.session, prompt)
+	if err != nil {
+		return err
 	}
-	a.update(`"tool_call","toolCallId":"1","status":"in_progress","kind":%q,"title":%q,"rawInput":{"path":%[2]q}`, kind, source)
-	time.Sleep(pause)
+	thought, work := "I will read the code before I judge the change.", review
+	if c != nil {
+		work = c.review
+	}
+	if a.Role == "implement" {
+		if thought, work = "I will see how percent works today, then make the change with its tests.", implement; c != nil {
+			work = func() (string, error) { return c.implement(first, a.Hasty) }
+		}
+	}
+	a.say("agent_thought_chunk", thought)
+	a.useTool("read", source, string(before))
 	answer, err := work()
 	if err != nil {
 		return err
 	}
-	text, _ := json.Marshal(answer)
-	a.update(`"tool_call_update","toolCallId":"1","status":"completed"`)
-	a.update(`"usage_update","used":0,"size":0,"cost":{"amount":0,"currency":"USD"}`)
-	a.update(`"agent_message_chunk","content":{"type":"text","text":%s}`, text)
+	status, _ := exec.Command("git", "status", "--short").Output()
+	a.useTool("execute", "git status --short", string(status))
+	a.update(`"usage_update","used":0,"size":0,"cost":{"amount":%g,"currency":"USD"}`, a.CostUSD)
+	a.say("agent_message_chunk", answer)
 	return nil
+}
+
+func (a agent) say(kind, text string) {
+	quoted, _ := json.Marshal(text)
+	a.update(`%q,"content":{"type":"text","text":%s}`, kind, quoted)
+}
+
+// useTool reports a call that takes half of the turn.
+func (a agent) useTool(kind, subject, output string) {
+	argument := map[string]string{"read": "path", "execute": "command"}[kind]
+	a.update(`"tool_call","toolCallId":%[1]q,"status":"in_progress","kind":%[1]q,"title":%[2]q,"rawInput":{%[3]q:%[2]q}`, kind, subject, argument)
+	time.Sleep(a.Pause / 2)
+	quoted, _ := json.Marshal(output)
+	a.update(`"tool_call_update","toolCallId":%q,"status":"completed","content":[{"type":"content","content":{"type":"text","text":%s}}]`, kind, quoted)
 }
 
 func (a agent) update(format string, args ...any) {

@@ -20,8 +20,9 @@ type Stage struct {
 	Home string `json:"home"`
 	Repo string `json:"repo"`
 
-	self string
-	env  []string
+	self  string
+	pause time.Duration
+	env   []string
 }
 
 // The scope holds only the scripted agents, so no route or failover can reach an installed one.
@@ -49,16 +50,14 @@ func NewStage(ctx context.Context, pause time.Duration) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stage{Home: filepath.Join(root, "home"), Repo: filepath.Join(root, "sample"), self: self}
+	s := &Stage{Home: filepath.Join(root, "home"), Repo: filepath.Join(root, "sample"), self: self, pause: pause}
 	gitConfig := filepath.Join(root, "gitconfig")
 	s.env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "CONVENE_") || strings.HasPrefix(variable, "GIT_") && !strings.HasPrefix(variable, "GIT_EXEC_PATH=")
 	})
 	s.env = append(s.env, "CONVENE_HOME="+s.Home, "GIT_CONFIG_GLOBAL="+gitConfig, "GIT_CONFIG_NOSYSTEM=1", "XDG_CONFIG_HOME="+root, "PWD="+s.Repo)
 
-	program, _ := json.Marshal(self)
-	err = errors.Join(os.Mkdir(s.Home, 0o700), copyFiles("sample", s.Repo),
-		os.WriteFile(filepath.Join(s.Home, "config.yaml"), fmt.Appendf(nil, settings, program, pause), 0o600),
+	err = errors.Join(os.Mkdir(s.Home, 0o700), copyFiles("sample", s.Repo), s.configure(settings, pause),
 		os.WriteFile(gitConfig, []byte(gitSettings), 0o600))
 	if err != nil {
 		return nil, err
@@ -71,10 +70,19 @@ func NewStage(ctx context.Context, pause time.Duration) (*Stage, error) {
 	return s, nil
 }
 
+func (s *Stage) configure(settings string, pause time.Duration) error {
+	program, _ := json.Marshal(s.self)
+	return os.WriteFile(filepath.Join(s.Home, "config.yaml"), fmt.Appendf(nil, settings, program, pause), 0o600)
+}
+
 // Job is the `convene run` that a user would type in the sample repository.
 func (s *Stage) Job(ctx context.Context, flags ...string) *exec.Cmd {
 	args := []string{"run", brief, "--check", "./test.sh", "--model", "demo-implementer", "--reviewer", "demo-reviewer", "--land"}
-	cmd := s.command(ctx, s.self, append(args, flags...)...)
+	return s.convene(ctx, append(args, flags...)...)
+}
+
+func (s *Stage) convene(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := s.command(ctx, s.self, args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	return cmd
 }

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 )
 
-// files holds the sample repository, and the drafts that the scripted implementer writes over it.
+// files holds the sample repository, and the drafts and chores that the scripted implementer writes over it.
 //
-//go:embed sample drafts
+//go:embed sample drafts chores
 var files embed.FS
 
 const (

@@ -1,0 +1,41 @@
+// The newest runs, and one run.
+
+import { announce, get, post, url } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { capital, compact, money, took } from "../lib/format.js";
+import { attempt, dialog } from "../parts/dialog.js";
+import { isLive, runRows } from "../parts/rows.js";
+import { transcript } from "../parts/transcript.js";
+import { badge, empty, facts, heading, notice, prose, since, when } from "../parts/widgets.js";
+
+/** @import {Place, RunList, RunView} from "../lib/types.js" */
+
+export async function runsPage() {
+  /** @type {RunList} */
+  const { runs, more } = await get("runs");
+  return [
+    heading("Runs", "Each start of an agent, in a job or by itself."),
+    h("div.card", null, runs.length ? runRows(runs) : empty("No runs yet", "Jobs start runs, and so can you.", 'convene exec --role explore "where is the parser?"')),
+    more && h("p.muted", null, prose(`These are the newest ${runs.length}. \`convene list --all -n N\` lists more.`)),
+  ];
+}
+
+/** @param {Place} place */
+export async function runPage({ id }) {
+  /** @type {RunView} */
+  const { run, prompt, access } = await get(url`runs/${id}`);
+  const stop = async () => {
+    if (await dialog("Stop this run?", "This ends the agent and every process that it started.", "Stop")) await attempt(() => post(url`runs/${id}/stop`, {}));
+    announce();
+  };
+  const details = facts(run.model, access && access + " access", h("span.mono", null, run.id),
+    ...(isLive(run) ? [since(run.started_at)] : [money(run.cost_usd), run.tokens > 0 && compact(run.tokens) + " tokens", [took(run.duration_ms), ", started ", when(run.started_at)]]));
+  return [
+    heading(run.job_id ? `${capital(run.role)} for job ${run.job_id}` : run.prompt, [badge(run.status, run.status === "ok" ? "finished" : run.status), details],
+      run.job_id ? h("a.button", { href: url`#/jobs/${run.job_id}?tab=timeline&show=${id}` }, "Open job") : isLive(run) && h("button", { onclick: stop, "data-hotkey": "S" }, "Stop"),
+      ["#/runs", "Runs"]),
+    run.status !== "running" && run.note && notice(run.status, prose(capital(run.note))),
+    h("details.card.file", null, h("summary", null, h("strong", null, "Prompt")), h("div.pad.text.prompt", null, prompt)),
+    h("div.card.pane", null, transcript(id)),
+  ];
+}

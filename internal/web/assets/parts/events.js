@@ -1,0 +1,70 @@
+// One event of a transcript.
+
+import { h } from "../lib/dom.js";
+import { capital, clock, count, uncoloured, words } from "../lib/format.js";
+import { badge, prose } from "./widgets.js";
+
+/** @import {Content} from "../lib/dom.js" */
+/** @import {RunEvent} from "../lib/types.js" */
+
+/** Shorter output is shown unfolded. */
+const foldedLines = 8;
+
+/** @param {RunEvent} event @returns {Content} nothing for bookkeeping */
+export function eventRow(event) {
+  const body = eventBody(event);
+  return body && h("div.event", { "data-type": event.t }, h("time", null, clock(event.ts)), h("div", null, body, event.truncated && h("span.tag", null, "cut short")));
+}
+
+/** @param {RunEvent} event @returns {Content} */
+function eventBody(event) {
+  switch (event.t) {
+    case "message":
+      return verdict(event.text ?? "") ?? h("div.text", null, prose(event.text ?? ""));
+    case "reasoning":
+      return event.text && h("div.text.thought", null, event.text);
+    case "tool_call":
+      return toolCall(event);
+    case "tool_result":
+      return toolResult(event);
+    case "lifecycle":
+      return lifecycle(event);
+  }
+}
+
+/** A seat's answer is JSON, which is kept below its summary. @param {string} text */
+function verdict(text) {
+  try {
+    const answer = JSON.parse(text);
+    if (typeof answer.verdict !== "string") return;
+    return h("details.call", null, h("summary", null, badge(answer.verdict), h("span.text", null, String(answer.summary ?? ""))), h("pre", null, JSON.stringify(answer, null, 2)));
+  } catch {
+    return;
+  }
+}
+
+/** @param {RunEvent} event */
+function toolCall({ name, args }) {
+  const subject = ["command", "file_path", "path", "pattern", "description"].map((key) => args?.[key]).find((value) => typeof value === "string") ?? "";
+  return h("details.call", null,
+    h("summary", null, h("strong", null, subject && name?.includes(subject) ? "" : name), h("span.mono.subject", null, subject.slice(0, 400))),
+    h("pre", null, JSON.stringify(args ?? {}, null, 2)));
+}
+
+/** @param {RunEvent} event */
+function toolResult({ ok, output = "" }) {
+  const text = uncoloured(output).trimEnd();
+  const lines = text.split("\n").length;
+  if (!text) return ok === false && badge("failed");
+  const body = h(ok === false ? "pre.failed" : "pre", null, text);
+  if (lines <= foldedLines && text.length < 1000) return body;
+  return h("details.call", null, h("summary", null, ok === false && badge("failed"), h("span.muted", null, count(lines, "line") + " of output")), body);
+}
+
+/** @param {RunEvent} event */
+function lifecycle({ event = "", data }) {
+  if (event === "session") return;
+  const name = { start: "started", end: data?.status === "ok" ? "finished" : "ended" }[event] ?? words(event);
+  const detail = [data?.error_kind, data?.error, data?.waiting_for, data?.message].filter((value) => typeof value === "string").join(": ");
+  return h("span.muted", null, capital(name), detail && ": " + detail);
+}

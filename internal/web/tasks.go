@@ -1,0 +1,101 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"path/filepath"
+	"slices"
+
+	"github.com/convene-dev/convene/internal/task"
+	"github.com/convene-dev/convene/internal/workflow"
+)
+
+// Board is the open tasks of the project that the dashboard was started in.
+type Board struct {
+	// Project is empty where there is none.
+	Project  string     `json:"project"`
+	Tasks    []TaskCard `json:"tasks"`
+	Archived int        `json:"archived"`
+	Problems []string   `json:"problems"`
+}
+
+// TaskCard is a task on the board.
+type TaskCard struct {
+	Name     string `json:"name"`
+	Title    string `json:"title"`
+	Status   string `json:"status"`
+	Priority string `json:"priority"`
+	Assignee string `json:"assignee"`
+	Parent   string `json:"parent"`
+	Children int    `json:"children"`
+	Done     int    `json:"done"`
+	// JobID and JobStatus are those of its latest job, if it has had one.
+	JobID     string `json:"job_id"`
+	JobStatus string `json:"job_status"`
+}
+
+func taskCard(row task.Row) TaskCard {
+	last, _ := row.LastJob()
+	if last.Landed {
+		last.State = "landed"
+	}
+	return TaskCard{row.Name, row.Title, row.Status, row.Priority, row.Assignee, row.Parent, len(row.Children), row.Done, last.ID, last.State}
+}
+
+func (s *Server) showBoard(*http.Request) (Board, error) {
+	project, err := task.Open(s.Dir, s.Home)
+	if errors.Is(err, task.ErrNoProject) {
+		return Board{Tasks: []TaskCard{}, Problems: []string{}}, nil
+	} else if err != nil {
+		return Board{}, err
+	}
+	rows, problems := project.Outline(task.Filter{})
+	board := Board{Project: filepath.Base(project.Root), Tasks: each(rows, taskCard), Problems: each(problems, error.Error)}
+	for _, names := range project.Archive() {
+		board.Archived += len(names)
+	}
+	return board, nil
+}
+
+// TaskView is a task's page.
+type TaskView struct {
+	Task TaskCard `json:"task"`
+	Path string   `json:"path"`
+	// Next is the workflow's next step, and Why the facts that lead to it.
+	Next      string     `json:"next"`
+	Why       []string   `json:"why"`
+	Children  []string   `json:"children"`
+	Documents []Document `json:"documents"`
+}
+
+// Document is one of a task's files.
+type Document struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+func (s *Server) showTask(r *http.Request) (TaskView, error) {
+	project, err := task.Open(s.Dir, s.Home)
+	if err != nil {
+		return TaskView{}, err
+	}
+	name := r.PathValue("name")
+	if !slices.Contains(project.Names(), name) {
+		return TaskView{}, problem(http.StatusNotFound, "no open task is named %q; it may have been archived", name)
+	}
+	found, err := project.Lookup(name)
+	if err != nil {
+		return TaskView{}, err
+	}
+	step, err := workflow.Next(r.Context(), found, "")
+	if err != nil {
+		step.Why = append(step.Why, err.Error())
+	}
+	view := TaskView{taskCard(task.Row{Task: found}), found.Path(), step.Title, orEmpty(step.Why), orEmpty(found.Children), []Document{}}
+	for _, file := range []string{task.PRDFile, task.DesignFile, task.PlanFile, task.VerifyFile, task.HandoffFile} {
+		if text := found.Text(file); text != "" {
+			view.Documents = append(view.Documents, Document{file, s.shown(text)})
+		}
+	}
+	return view, nil
+}
