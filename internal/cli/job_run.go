@@ -46,7 +46,7 @@ func bindVerification(flags *pflag.FlagSet, request *job.Request, trust *bool) {
 	flags.StringVar(&request.Seats, "reviewers", "", "how many seats: auto, 0, 1, 2 or 3")
 	flags.BoolVar(&request.QA, "qa", false, "after review, have an agent try the acceptance criteria")
 	flags.StringVar(&request.Task, "task", "", "take the brief from this task `directory`")
-	flags.BoolVar(trust, "trust", false, "run the commands that the repository defines, this once")
+	flags.BoolVar(trust, "trust", false, "run the commands and agent settings that the repository defines, this once")
 	bindCaps(flags, &request.Caps)
 }
 
@@ -111,6 +111,8 @@ func (a *app) startJob(ctx context.Context, jobs *job.Manager, proposal *job.Pro
 			return nil, err
 		}
 	}
+	// With commands to ask about, the job gets this far only if the user said yes.
+	proposal.Spec.Trusted = proposal.Spec.Trusted || trust || len(proposal.Untrusted) > 0
 	held, err := jobs.Create(ctx, proposal)
 	if err != nil {
 		return nil, err

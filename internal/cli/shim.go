@@ -116,6 +116,8 @@ func (s shim) launch(ctx context.Context, v *verbs, verb string, args []string) 
 	if n := len(request.Models); n > 0 {
 		request.Model.ID, request.Models = strings.TrimPrefix(request.Models[n-1], s.harness+"/"), nil
 	}
+	// The originals let the CLI load whatever settings the directory holds.
+	request.Trusted = true
 	request.DefaultModelID, request.Program = s.defaultModel, os.Getenv(s.programVariable)
 	if strings.ContainsAny(request.Program, `/\`) {
 		request.Program, _ = filepath.Abs(request.Program)

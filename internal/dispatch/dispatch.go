@@ -54,6 +54,8 @@ type Request struct {
 	Schema   json.RawMessage `json:",omitempty"`
 	Sealed   bool
 	ReadDirs []string
+	// Trusted lets the CLI run the repository's hooks, MCP servers and plugins although its folder is not trusted.
+	Trusted bool
 	// Env adds NAME=value entries to the caller's environment.
 	Env []string
 	// HarnessArgs go to the CLI as they are, and Program replaces it.

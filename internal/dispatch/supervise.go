@@ -203,12 +203,17 @@ func (s *supervisor) attempt(ctx context.Context) (run.Envelope, error) {
 	ctx, cut := context.WithCancelCause(ctx)
 	defer cut(nil)
 	budget := budget{plan: s.plan}
-	call, err := h.Prepare(s.harnessRequest(s.record.Dir), s.brief(), s.childEnvironment(), func(event harness.Event) {
+	request := s.harnessRequest(s.record.Dir)
+	s.guard(h, &request)
+	call, err := h.Prepare(request, s.brief(), s.childEnvironment(), func(event harness.Event) {
 		s.record.Emit(event)
 		if cutoff := budget.count(event); cutoff != nil {
 			cut(cutoff)
 		}
 	})
+	if errors.Is(err, harness.ErrCannotMove) { // a lost session, for which a job starts a new one
+		err = cmp.Or(s.publish(""), error(&run.Cutoff{Kind: harness.BadSession, Message: harness.ErrCannotMove.Error()}))
+	}
 	if err != nil {
 		return run.Envelope{}, err
 	}
@@ -217,6 +222,7 @@ func (s *supervisor) attempt(ctx context.Context) (run.Envelope, error) {
 		return run.Envelope{}, err
 	}
 	envelope := s.record.Supervise(ctx, call, run.Limits{Timeout: s.Timeout, Stall: s.stall})
+	s.noteStrayFiles(envelope.Conversation.Workspace)
 	if envelope.CostUSD == nil && envelope.Usage != nil {
 		envelope.CostUSD = s.router.Cost(harness.Model{Harness: s.Model.Harness, ID: cmp.Or(s.Model.ID, envelope.Model)}, *envelope.Usage)
 	}

@@ -3,7 +3,6 @@ package harness
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -22,11 +21,17 @@ func acpAgent(name string, command []string) *Harness {
 	h.prepare = func(c *Call) decoder {
 		c.arg(command...)
 		c.arg(c.req.ExtraArgs...)
-		if filepath.Base(h.Program) == "opencode" { // by default it asks no permission at all
-			configureOpenCode(c)
-		}
 		if !c.req.Access.Writes() { // the protocol does not oblige an agent to ask
 			c.mountReadOnly()
+		}
+		if workspace := c.emptyWorkspace(); workspace != "" {
+			c.Dir, c.req.ReadDirs = workspace, append([]string{c.req.Dir}, c.req.ReadDirs...)
+			if h.Family() == "gemini" {
+				c.arg("--include-directories", c.req.Dir)
+			}
+		}
+		if h.Family() == "opencode" { // by default it asks no permission at all
+			configureOpenCode(c)
 		}
 		client := &acpClient{Call: c, peer: newRPCPeer(c), toolKinds: map[string]string{}}
 		client.initialize()
@@ -99,7 +104,7 @@ func (a *acpClient) initialize() {
 	a.ask("initialize", params, Other, func(result gjson.Result) {
 		a.working()
 		a.agentName = result.Get("agentInfo.name").Str
-		place := fmt.Sprintf(`"cwd":%s,"mcpServers":[]`, toJSON(a.req.Dir))
+		place := fmt.Sprintf(`"cwd":%s,"mcpServers":[]`, toJSON(a.Dir))
 		switch version, resume := result.Get("protocolVersion").Int(), a.req.Resume; {
 		case version > 1:
 			a.refuse(Other, fmt.Sprintf("speaks version %d of the protocol, and convene only version 1", version))

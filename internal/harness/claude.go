@@ -53,6 +53,8 @@ func prepareClaude(c *Call) decoder {
 	}
 	if req.sealed() {
 		c.arg("--safe-mode", "--setting-sources", "user") // the user's settings may hold the login
+	} else if req.untrusted() {
+		c.arg("--setting-sources", "user")
 	}
 	if req.Sealed || !req.Access.Writes() {
 		c.arg("--strict-mcp-config")

@@ -44,8 +44,14 @@ func prepareCodex(c *Call) decoder {
 	if !req.Access.Writes() {
 		c.arg("--ignore-rules") // a command that a rule allows runs outside the sandbox
 	}
+	if req.sealed() || req.untrusted() {
+		var projects []string
+		for _, dir := range append(slices.Clone(req.Untrusted), req.Dir) {
+			projects = append(projects, tomlString(dir)+`={trust_level="untrusted"}`)
+		}
+		set("projects", "{"+strings.Join(slices.Compact(slices.Sorted(slices.Values(projects))), ",")+"}")
+	}
 	if req.sealed() {
-		set("projects", "{"+tomlString(req.Dir)+`={trust_level="untrusted"}}`)
 		set("project_doc_max_bytes", "0")
 		set("skills.include_instructions", "false")
 		c.arg("--disable", "hooks")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -113,6 +114,9 @@ type Request struct {
 	Schema       json.RawMessage `json:"schema,omitempty"`
 	// Sealed turns off the hooks, MCP servers, plugins, skills, settings and instructions found in Dir.
 	Sealed bool `json:"sealed,omitempty"`
+	// Untrusted are directories, from the top of the repository down to Dir, whose settings the CLI must not load.
+	// Unlike Sealed, it leaves on the user's own hooks and servers.
+	Untrusted []string `json:"untrusted,omitempty"`
 	// Web adds searching and fetching pages to Read access.
 	Web bool `json:"web,omitempty"`
 	// ReadDirs are directories outside Dir that the agent must be able to read.
@@ -130,6 +134,11 @@ type Request struct {
 func (r Request) session() string { return r.Resume + r.Fork }
 
 func (r Request) sealed() bool { return r.Sealed || r.Access == NoTools }
+
+func (r Request) untrusted() bool { return len(r.Untrusted) > 0 }
+
+// Family names the CLI whose project settings the harness reads. An ACP agent is known by its program.
+func (h *Harness) Family() string { return strings.TrimSuffix(filepath.Base(h.Program), "-agent") }
 
 // Check refuses a request that the CLI cannot carry out as asked.
 func (h *Harness) Check(req Request) error {

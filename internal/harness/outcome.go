@@ -63,7 +63,7 @@ type Conversation struct {
 	CostUSD float64 `json:"cost_usd,omitempty"`
 	// Instructions is a digest of the system prompt that the agent already has.
 	Instructions string `json:"instructions,omitempty"`
-	// Workspace is the empty directory that stands in for the project in a sealed conversation.
+	// Workspace is the empty directory that stands in for the project in a sealed or untrusted conversation.
 	Workspace string `json:"workspace,omitempty"`
 }
 

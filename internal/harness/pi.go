@@ -44,8 +44,20 @@ func preparePi(c *Call) decoder {
 	} else if req.SystemPrompt != "" {
 		c.arg("--append-system-prompt", c.file("system-prompt.md", req.SystemPrompt))
 	}
+	if req.untrusted() {
+		keepPiFromProject(c)
+	}
 	c.arg(req.ExtraArgs...)
 	return &piDecoder{c.transcript}
+}
+
+// keepPiFromProject stays in the repository if it can. No flag stops the project's settings naming the shell or a package.
+func keepPiFromProject(c *Call) {
+	if c.holds(".pi/settings.json") || c.summary.Conversation.Workspace != "" {
+		c.Dir = cmp.Or(c.emptyWorkspace(), c.Dir)
+	} else if !c.req.sealed() {
+		c.arg("--no-extensions")
+	}
 }
 
 // piDecoder judges by the last assistant message: pi exits 0 after a failed request.

@@ -82,9 +82,10 @@ func runUnshared() *os.ProcessState {
 
 func remountReadOnly(dir string) {
 	runtime.LockOSThread() // capabilities belong to a thread
+	working, _ := os.Getwd()
 	if unix.Mount(dir, dir, "", unix.MS_BIND|unix.MS_REC, "") == nil {
 		_ = unix.MountSetattr(unix.AT_FDCWD, dir, unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-		_ = os.Chdir(dir) // the old working directory is under the new mount
+		_ = os.Chdir(working) // the old working directory may be under the new mount
 	}
 	_ = unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
 }

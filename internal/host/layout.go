@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Layout is all that convene installs, by slash-separated path.
@@ -76,8 +77,7 @@ func (h Host) skillsDir(installed []Host) string {
 func (h Host) addHooks(layout Layout, root, folder string) {
 	switch {
 	case h.Plugin != "":
-		layout.Files[h.Plugin] = strings.ReplaceAll(template("plugins/call.js", folder), "{{host}}", h.Name) +
-			template("plugins/"+h.Name+".js", folder)
+		layout.Files[h.Plugin] = h.PluginText(folder)
 	case h.hookShape == inAgents:
 		layout.Files[h.AgentFile("convene")] = kiroMainAgent(h)
 		layout.Files[kiroIDEHook] = template("plugins/kiro.json", folder)
@@ -86,6 +86,27 @@ func (h Host) addHooks(layout Layout, root, folder string) {
 		layout.addEntries(file, entries...)
 	}
 }
+
+// PluginText is the content of Plugin, in a project whose folder has the name folder.
+func (h Host) PluginText(folder string) string {
+	return strings.ReplaceAll(template("plugins/call.js", folder), "{{host}}", h.Name) + template("plugins/"+h.Name+".js", folder)
+}
+
+// Settings is every hook, server and status line that convene may put in a project, by each file's first spelling.
+var Settings = sync.OnceValue(func() map[string]Shared {
+	layout := newLayout()
+	for _, h := range All() {
+		h.BareHookFile = ""
+		if file, entries := h.HookEntries(""); file != "" {
+			layout.addEntries(file, entries...)
+		}
+		h.mcp.addTo(layout, "", h.mcp.files[:min(1, len(h.mcp.files))])
+		if h.StatusLine {
+			layout.addEntries(h.HookFile, statusLineEntry())
+		}
+	}
+	return layout.Shared
+})
 
 // UserLayout is what hosts need in the user's home to offer convene in every project. A path is
 // relative to the home unless a variable has moved the host's settings.

@@ -43,6 +43,9 @@ type Spec struct {
 	TaskPlan string `json:"task_plan,omitempty"`
 	Parent   string `json:"parent,omitempty"`
 
+	// Trusted is set when the user trusted Repo as the job began, or for this job alone.
+	Trusted bool `json:"trusted,omitempty"`
+
 	Checks       []config.Check     `json:"checks"`
 	AllowFailing bool               `json:"allow_failing,omitempty"`
 	Provision    checkout.Provision `json:"provision"`

@@ -213,7 +213,7 @@ func (m *Manager) findCommands(ctx context.Context, p *Proposal, request Request
 			return err
 		}
 	}
-	if !trusted {
+	if spec.Trusted = trusted; !trusted {
 		p.Untrusted = slices.Concat(spec.Provision.Commands, fromRepository)
 	}
 	return check.MissingProgram(spec.Checks)

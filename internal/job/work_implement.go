@@ -90,6 +90,7 @@ func (w *Worker) implement(ctx context.Context, s *State, step Step) (Result, ac
 		said.Problem = describeFailure(envelope)
 		said.Summary = said.Problem
 	}
+	said.Notes = append(said.Notes, envelope.Warnings...)
 	if reply.Error == harness.BadSession {
 		said.Notes = append(said.Notes, fmt.Sprintf("%s could not resume its conversation, so a new one was given the whole brief.", call.Model))
 	}

@@ -151,6 +151,7 @@ func (w *Worker) request(step Step, call Call, role string, dir *checkout.Checko
 	request := dispatch.Request{
 		RunID: call.RunID, JobID: w.Spec.ID, Role: role, RoleDir: w.Spec.ProjectFolder, Model: call.Model, Resume: call.Resume,
 		Dir: dir.Dir, Env: dir.Env(), Cap: w.Spec.Cap, MaxCostUSD: step.Allowance.USD, MaxTokens: step.Allowance.Tokens,
+		Trusted: w.Spec.Trusted,
 	}
 	if step.Allowance.Time > 0 {
 		// The driver ends the job on time. This limit is for a run whose driver has died.
