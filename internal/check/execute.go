@@ -31,6 +31,7 @@ type execution struct {
 	command string
 	dir     string
 	env     []string
+	secrets []string
 	log     io.Writer
 	// byTest asks known runners to name each test; thorough also looks for reports and asks runners not to stop early.
 	byTest, thorough bool
@@ -58,7 +59,7 @@ func (e execution) run(ctx context.Context) (Run, error) {
 		before = xmlFiles(e.dir, e.command)
 	}
 
-	redactor := redact.New(env)
+	redactor := redact.New(slices.Concat(env, e.secrets))
 	log := redactor.Writer(e.log)
 	realDir, _ := filepath.EvalSymlinks(e.dir)
 	out := newOutput(log, realDir)

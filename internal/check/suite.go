@@ -27,6 +27,8 @@ type Suite struct {
 	Workspace func(ctx context.Context, commit string) (dir string, env []string, err error)
 	// CacheKey stands for whatever else shapes the workspace, such as its setup commands.
 	CacheKey string
+	// Secrets are further variables, as NAME=value, to strike out of what the checks print.
+	Secrets []string
 	// Progress, if set, is told what the suite is doing.
 	Progress func(message string)
 }
@@ -195,7 +197,7 @@ func (b *bench) run(ctx context.Context, commit string, check config.Check, comm
 		return Run{}, err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
-	e := execution{home: b.Home, check: check, command: command, dir: b.dir, env: b.env, log: log,
+	e := execution{home: b.Home, check: check, command: command, dir: b.dir, env: b.env, secrets: b.Secrets, log: log,
 		byTest: true, thorough: b.AllowFailing, progress: b.report}
 	if isHook {
 		b.commit = ""

@@ -16,7 +16,7 @@ func (w *Worker) suite(name string) *check.Suite {
 	provision, _ := json.Marshal(w.Spec.Provision)
 	return &check.Suite{
 		Home: w.home, Repo: w.repo, Checks: w.Spec.Checks, AllowFailing: w.Spec.AllowFailing,
-		LogDir: w.home.Path("jobs", w.Spec.ID, name), CacheKey: string(provision),
+		LogDir: w.home.Path("jobs", w.Spec.ID, name), CacheKey: string(provision), Secrets: w.secrets,
 		Workspace: func(ctx context.Context, commit string) (string, []string, error) {
 			dir, err := w.readyCheckout(ctx, "checks", checkout.ForChecks, commit, true)
 			if err != nil {

@@ -55,6 +55,7 @@ func (w *Worker) implement(ctx context.Context, s *State, step Step) (Result, ac
 	// From here on there is work to keep, whatever the user or the clock wants.
 	ctx, envelope := context.WithoutCancel(ctx), envelopes[0]
 	reply := w.reply(envelope)
+	envelope.Result = w.redactor.String(envelope.Result)
 	var result Result
 	var said account
 	var strayed []string

@@ -31,15 +31,18 @@ type Worker struct {
 	router   *route.Router
 	agents   *dispatch.Dispatcher
 	redactor redact.Redactor
+	// secrets are the variables of the .env files that the job's checkouts are given.
+	secrets []string
 	// ahead holds, by name, the commit of each checkout that was readied before its step and is still unused.
 	ahead sync.Map
 }
 
 // NewWorker returns a worker that keeps the job's commits in repo.
 func NewWorker(home config.Home, user config.User, repo *git.Repo, router *route.Router, dossier *Dossier) *Worker {
+	secrets := redact.DotEnv(repo.Root, dossier.Spec.Provision.Copy)
 	return &Worker{
 		Dossier: dossier, home: home, repo: repo, pool: checkout.Open(home, repo), router: router,
-		agents: dispatch.New(home, user), redactor: redact.New(os.Environ()),
+		agents: dispatch.New(home, user), redactor: redact.New(append(os.Environ(), secrets...)), secrets: secrets,
 	}
 }
 
