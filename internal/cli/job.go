@@ -204,7 +204,15 @@ func jobResumeCommand(a *app) *cobra.Command {
 	var output jobOutput
 	cmd := a.heldVerb("resume", "Continue a job after a crash, a question or a cap, or with one more request",
 		func(ctx context.Context, jobs *job.Manager, held *job.Held) error {
-			if err := held.Resume(ctx, resumption); err != nil {
+			if err := held.Resume(ctx, resumption); errors.Is(err, job.ErrNothingLeft) {
+				// Whoever resumes after a crash cannot know whether the job had just finished.
+				if err = nil; resumption.Land {
+					err = held.Land(ctx, false)
+				} else if !held.Job().Landed {
+					a.notef("convene: %v\n", job.ErrNothingLeft)
+				}
+				return a.endJob(held.Job(), err, output)
+			} else if err != nil {
 				return err
 			}
 			result, err := a.driveJob(ctx, jobs, held, output.detach)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -141,6 +142,10 @@ func (a *app) driveJob(ctx context.Context, jobs *job.Manager, held *job.Held, d
 	if detach {
 		return held.Detach(ctx)
 	}
+	// A reader of the progress that goes away, as `head` does, must not take the job with it.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
 	view := a.newLiveView(held.Job())
 	defer view.close()
 	if !dispatch.InsideHost() {
@@ -169,7 +174,9 @@ func (a *app) driveJob(ctx context.Context, jobs *job.Manager, held *job.Held, d
 // endJob prints a job that a command has run, and turns its outcome into the exit code.
 func (a *app) endJob(result *record.Job, err error, output jobOutput) error {
 	if err != nil && result != nil {
-		a.notef("convene: %v\n", err)
+		if a.notef("convene: %v\n", err); output.json {
+			_ = a.printJSON(result) // the exit code tells of the failure either way
+		}
 		return exitStatus(exitFailed)
 	} else if err != nil {
 		return err

@@ -28,6 +28,9 @@ type Resumption struct {
 	Once string
 }
 
+// ErrNothingLeft means that a job was asked to go on, and is verified already.
+var ErrNothingLeft = errors.New("the job is verified and has nothing left to do; ask for more with -m MESSAGE")
+
 // Resume readies the job to be driven again.
 func (h *Held) Resume(ctx context.Context, r Resumption) (err error) {
 	if err := r.Caps.validate(); err != nil {
@@ -52,6 +55,9 @@ func (h *Held) Resume(ctx context.Context, r Resumption) (err error) {
 		return err
 	}
 	if err := h.State.Reopen(change); err != nil {
+		if h.State.Finished && h.State.Verified() && !h.State.Discarded && change == (Amendment{Caps: r.Caps, Land: r.Land}) {
+			return endedError{ErrNothingLeft}
+		}
 		return err
 	}
 	if err := requirePrices(h.manager.router(h.Spec), h.Spec, h.State.Rules); err != nil {

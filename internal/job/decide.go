@@ -48,7 +48,7 @@ func (s *State) TimeLeft() (time.Duration, bool) {
 // Stop implements drive.Machine. A job that is already verified stays so, but stops landing.
 func (s *State) Stop() {
 	s.end(record.Stopped, "", "")
-	s.Rules.Land = false
+	s.Rules.Land = s.Rules.Land && !s.Verified()
 	s.cancelPending()
 }
 

@@ -182,7 +182,8 @@ func (h *Held) Drive(ctx context.Context, watch func(*record.Job)) (*record.Job,
 	job := h.report
 	if err != nil {
 		err = fmt.Errorf("job %s was interrupted: %w; nothing is lost, and `convene job resume %[1]s` continues it", h.Spec.ID, err)
-		job = &record.Job{ID: h.Spec.ID, Kind: h.Spec.Kind, Title: h.Spec.Title, Parent: h.Spec.Parent, Outcome: record.Interrupted, Reason: err.Error()}
+		job = new(*job)
+		job.Outcome, job.Reason, job.VerifiedBy, job.CostUSD = record.Interrupted, err.Error(), []string{}, nil
 	}
 	h.manager.notify(context.WithoutCancel(ctx), job)
 	return job, err

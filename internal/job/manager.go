@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -140,6 +141,9 @@ func (m *Manager) List(ctx context.Context, filter store.JobFilter) ([]*record.J
 		}
 		if jobs[i] = again[0]; again[0].Outcome == record.Running {
 			again[0].Outcome, again[0].Reason = record.Interrupted, "its driver died"
+			if slices.ContainsFunc(again[0].Steps, func(step record.Step) bool { return step.EndedAt.IsZero() && len(step.Runs) > 0 }) {
+				again[0].CostUSD = nil // a run's cost is counted when its step ends
+			}
 		}
 	}
 	return jobs, err

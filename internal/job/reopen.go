@@ -28,7 +28,7 @@ var ErrEnded = errors.New("the job has ended")
 
 type endedError struct{ error }
 
-func (endedError) Is(target error) bool { return target == ErrEnded }
+func (e endedError) Is(target error) bool { return target == ErrEnded || errors.Is(e.error, target) }
 
 // Reopen lets a job go on. It changes nothing when it refuses, or when it has seen change.Once before.
 func (s *State) Reopen(change Amendment) error {
