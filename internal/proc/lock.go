@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/gofrs/flock"
 )
@@ -71,9 +72,32 @@ func WaitFree(ctx context.Context, path string) error {
 	if !Held(path) {
 		return nil
 	}
-	file := onlooker(path)
-	return block(ctx, file, func() error { return errors.Join(file.RLock(), file.Close()) })
+	shared, joined := vigils.LoadOrStore(path, &vigil{over: make(chan struct{})})
+	v := shared.(*vigil)
+	if !joined {
+		go func() {
+			file := onlooker(path)
+			v.err = file.RLock()
+			vigils.Delete(path)
+			v.err = errors.Join(v.err, file.Close())
+			close(v.over)
+		}()
+	}
+	select {
+	case <-v.over:
+		return v.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
+
+// vigil is the one thread that sleeps on a lock, however often a server gives up on it and waits again.
+type vigil struct {
+	over chan struct{}
+	err  error
+}
+
+var vigils sync.Map
 
 func onlooker(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
 
