@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/convene-dev/convene/internal/harness"
@@ -21,6 +22,8 @@ const Previous = "{previous}"
 type Batch struct {
 	Requests []Request
 	Chain    bool
+	// Single is set for one run that was asked for by itself.
+	Single bool
 }
 
 // StartedBatch is a batch whose runs have all begun or are queued. They need their caller no longer.
@@ -35,6 +38,13 @@ func (d *Dispatcher) StartBatch(ctx context.Context, batch Batch) (StartedBatch,
 	started := StartedBatch{ID: run.NewID(), Chain: batch.Chain}
 	if len(batch.Requests) == 0 || len(batch.Requests) > MaxBatch {
 		return started, fmt.Errorf("a batch holds from 1 to %d items, and this one has %d", MaxBatch, len(batch.Requests))
+	}
+	if batch.Single {
+		r, err := d.Start(ctx, batch.Requests[0])
+		if err != nil {
+			return started, err
+		}
+		return StartedBatch{ID: r.ID, Runs: []*run.Run{r}}, nil
 	}
 	for i, req := range batch.Requests {
 		if err := d.Check(ctx, req); err != nil {
@@ -58,6 +68,27 @@ func (d *Dispatcher) StartBatch(ctx context.Context, batch Batch) (StartedBatch,
 	}
 	return started, nil
 }
+
+// OpenBatch finds a batch that any process started. The id of a run gives a batch of that run alone.
+func (d *Dispatcher) OpenBatch(id string) (StartedBatch, error) {
+	r, notFound := d.Runs.Get(id)
+	if notFound == nil {
+		return StartedBatch{ID: id, Runs: []*run.Run{r}}, nil
+	}
+	runs, err := d.Runs.List(run.Filter{Batch: id}, MaxBatch)
+	if err != nil || len(runs) == 0 || id == "" {
+		return StartedBatch{}, cmp.Or(err, notFound)
+	}
+	slices.Reverse(runs)
+	meta, err := runs[0].Meta()
+	return StartedBatch{ID: id, Chain: meta.Step > 0, Runs: runs}, err
+}
+
+// Single reports whether the batch is one run, known by that run's id.
+func (b StartedBatch) Single() bool { return b.ID == b.Runs[0].ID }
+
+// Stop ends the runs that have not ended, and returns once all their processes have.
+func (b StartedBatch) Stop(ctx context.Context) { stopAll(ctx, b.Runs) }
 
 // AwaitBatch passes each envelope to each, in the batch's order, and reports whether all are ok. A chain's steps
 // after a failure never ran, and are left out. If ctx ends first, the whole batch is stopped.

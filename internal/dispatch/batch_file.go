@@ -56,15 +56,17 @@ func (d *Dispatcher) ParseBatch(text, dir string) (Batch, error) {
 // NewBatch turns what a user wrote into requests. A relative cwd starts from dir.
 func (d *Dispatcher) NewBatch(spec BatchSpec, dir string) (Batch, error) {
 	items := slices.Concat(spec.Tasks, spec.Chain)
-	if spec.Tasks != nil && spec.Chain != nil || (spec.Task == "") == (len(items) == 0) {
-		return Batch{}, errors.New(`a batch needs exactly one of "tasks" and "chain", with at least one item`)
+	if len(spec.Tasks) > 0 && len(spec.Chain) > 0 || (spec.Task == "") == (len(items) == 0) {
+		return Batch{}, errors.New(`give exactly one of "task", "tasks" and "chain", and do not leave it empty`)
 	} else if spec.Task != "" {
 		items = []BatchItem{spec.BatchItem}
 	}
-	batch := Batch{Chain: spec.Chain != nil}
+	batch := Batch{Chain: len(spec.Chain) > 0, Single: spec.Task != ""}
 	for i, item := range items {
 		req, err := item.request(spec.BatchItem, dir)
-		if err != nil {
+		if err != nil && batch.Single {
+			return Batch{}, err
+		} else if err != nil {
 			return Batch{}, fmt.Errorf("item %d: %w", i+1, err)
 		}
 		req.RoleDir = config.FindProjectFolder(req.Dir, d.home)

@@ -120,6 +120,8 @@ type Meta struct {
 	JobID     string     `json:"job_id,omitempty"`
 	BatchID   string     `json:"batch_id,omitempty"`
 	Isolation *Isolation `json:"isolation,omitempty"`
+	// Step counts a chain's steps from 1.
+	Step int `json:"step,omitempty"`
 	// Earlier is the state of the conversation that the run continues.
 	Earlier harness.Conversation `json:"earlier,omitzero"`
 }
