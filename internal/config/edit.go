@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -15,6 +16,9 @@ import (
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/textfile"
 )
+
+// ErrNotWritten marks a valid change that the disk refused.
+var ErrNotWritten = errors.New("the settings could not be written")
 
 // Change sets a dotted key. A nil Value removes it; any other is stored as it would be marshalled to JSON.
 type Change struct {
@@ -129,7 +133,10 @@ func (f File) update(plan func(old []byte) ([]Change, error), accept func(data [
 	if bytes.Contains(old, []byte("\r\n")) {
 		data = bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))
 	}
-	return textfile.Write(f.Path, data, f.perm)
+	if err := textfile.Write(f.Path, data, f.perm); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotWritten, err)
+	}
+	return nil
 }
 
 func (f File) apply(d document, change Change) (document, error) {

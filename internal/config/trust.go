@@ -1,12 +1,16 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
+
+// ErrRelativePath refuses a trusted folder whose meaning would depend on the current directory.
+var ErrRelativePath = errors.New("not an absolute path")
 
 // TrustRoot returns the trusted folder that holds dir, or "". Both sides are resolved through
 // symbolic links at each call, so a link inside a trusted folder grants nothing outside it.
@@ -15,12 +19,24 @@ func (u User) TrustRoot(dir string) string {
 	if err != nil {
 		return ""
 	}
-	for _, entry := range u.TrustedFolders {
-		if root, err := ResolveTrusted(entry); err == nil && Within(root, target) {
+	for _, root := range u.TrustRoots() {
+		if Within(root, target) {
 			return root
 		}
 	}
 	return ""
+}
+
+// TrustRoots returns the real folders that are trusted, less those that lie in another.
+func (u User) TrustRoots() []string {
+	roots := []string{}
+	for _, entry := range u.TrustedFolders {
+		root, err := ResolveTrusted(entry)
+		if err == nil && !slices.ContainsFunc(roots, func(above string) bool { return Within(above, root) }) {
+			roots = append(slices.DeleteFunc(roots, func(below string) bool { return Within(root, below) }), root)
+		}
+	}
+	return roots
 }
 
 // Trusts reports whether commands that dir's repository defines may run.
@@ -30,7 +46,7 @@ func (u User) Trusts(dir string) bool { return u.TrustRoot(dir) != "" }
 func ResolveTrusted(entry string) (string, error) {
 	path := ExpandTilde(entry)
 	if !filepath.IsAbs(path) {
-		return "", fmt.Errorf("%q is not an absolute path; write it from / or ~", entry)
+		return "", fmt.Errorf("%q is %w; write it from / or ~", entry, ErrRelativePath)
 	}
 	root, err := filepath.EvalSymlinks(path)
 	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
@@ -71,6 +87,15 @@ func Untrust(home Home, dir string) (removed []string, err error) {
 			}
 			return grants
 		})
+	})
+	return removed, err
+}
+
+// ForgetTrusted removes the entry that is spelled exactly so, and reports whether there was one.
+func ForgetTrusted(home Home, entry string) (removed bool, err error) {
+	err = editTrusted(home, func(user User) []string {
+		removed = slices.Contains(user.TrustedFolders, entry)
+		return slices.DeleteFunc(user.TrustedFolders, func(other string) bool { return other == entry })
 	})
 	return removed, err
 }

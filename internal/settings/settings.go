@@ -158,8 +158,9 @@ func (f Files) acceptUser(ctx context.Context, name string, data []byte, changes
 		warnings = scope.Skipped
 	}
 	if touches(changes, "trusted_folders") {
+		before, _ := config.LoadUser(f.Home) // if it is broken, every entry counts as new
 		for i, entry := range user.TrustedFolders {
-			if _, err := config.ResolveTrusted(entry); err != nil {
+			if _, err := config.ResolveTrusted(entry); err != nil && !slices.Contains(before.TrustedFolders, entry) {
 				return nil, fmt.Errorf("trusted_folders[%d]: %w", i, err)
 			}
 		}
