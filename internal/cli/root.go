@@ -72,7 +72,7 @@ func newRoot(a *app) *cobra.Command {
 		{"Routing and settings", routingCommands(a)},
 		{"Tasks", taskCommands(a)},
 		{"Hosts", hostCommands(a)},
-		{"Servers", []*cobra.Command{uiCommand(a)}},
+		{"Servers", []*cobra.Command{mcpCommand(a), rpcCommand(a), uiCommand(a)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, command := range group.commands {

@@ -50,7 +50,7 @@ func TestEveryCommandThatInstalledTextNamesExists(t *testing.T) {
 	w.Must(t, "sh", "-c", "rm .convene/.developer && convene init")
 	mentions := w.Must(t, "sh", "-c", "grep -rhoE '`convene [^`]+`' . | tr -d '`' | sort -u")
 	// Settings files name these.
-	lines := append(strings.Split(mentions, "\n"), "convene dispatch-plan --restore", "convene statusline")
+	lines := append(strings.Split(mentions, "\n"), "convene dispatch-plan --restore", "convene statusline", "convene mcp")
 	if len(lines) < 30 {
 		t.Fatalf("found only %q", lines)
 	}

@@ -1,0 +1,137 @@
+// Package mcp is the front door for a host's agent: seven tools over the Model Context Protocol. It holds no rules.
+// Every call reads the settings afresh, and all work runs in processes of its own, so nothing depends on the connection.
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/dispatch"
+	"github.com/convene-dev/convene/internal/job"
+	"github.com/convene-dev/convene/internal/plan"
+	"github.com/convene-dev/convene/internal/proc"
+	"github.com/convene-dev/convene/internal/strict"
+)
+
+// MaxMessageBytes leaves room for the largest prompt, with its escapes.
+const MaxMessageBytes = 2 * dispatch.MaxPromptBytes
+
+const instructions = "convene has other coding agents work for you. Work goes on in the background, also after you leave: " +
+	"call wait for its result, and never report unfinished work as done."
+
+type server struct {
+	protocol *sdk.Server
+	// life ends when the process is told to.
+	life context.Context
+	home config.Home
+	dir  string
+}
+
+// Serve answers one client until it leaves or ctx ends. Relative paths start from dir.
+func Serve(ctx context.Context, home config.Home, dir string, in io.ReadCloser, out io.WriteCloser) error {
+	// A host that leaves in the middle of a call must not cut off the start of another.
+	proc.SurviveClosedPipes()
+	info, _ := debug.ReadBuildInfo()
+	s := &server{life: ctx, home: home, dir: dir, protocol: sdk.NewServer(
+		&sdk.Implementation{Name: "convene", Version: info.Main.Version},
+		&sdk.ServerOptions{Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}},
+	)}
+	s.addTools()
+	if err := s.protocol.Run(ctx, &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: MaxMessageBytes}); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// call is one use of a tool.
+type call struct {
+	*server
+	request    *sdk.CallToolRequest
+	user       config.User
+	dispatcher *dispatch.Dispatcher
+	manager    *job.Manager
+}
+
+// addTool offers a tool whose arguments are an A. A refusal is the tool's result, so that the model can act on it.
+func addTool[A any](s *server, tool sdk.Tool, handle func(*call, context.Context, A) (any, error)) {
+	tool.InputSchema = schemaFor[A]()
+	answer := func(ctx context.Context, request *sdk.CallToolRequest) (any, error) {
+		var arguments A
+		if err := strict.Decode(request.Params.Arguments, &arguments); err != nil {
+			return nil, err
+		}
+		user, err := config.LoadUser(s.home)
+		if err != nil {
+			return nil, err
+		}
+		c := &call{server: s, request: request, user: user, dispatcher: dispatch.New(s.home, user)}
+		defer c.close()
+		c.adoptConversation()
+		return handle(c, ctx, arguments)
+	}
+	s.protocol.AddTool(&tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(s.life, cancel)()
+		return resultOf(answer(ctx, request))
+	})
+}
+
+// resultOf gives text as it is, and anything else as JSON, both structured and as text: hosts show one or the other.
+func resultOf(value any, refusal error) (*sdk.CallToolResult, error) {
+	result := &sdk.CallToolResult{}
+	if refusal != nil {
+		result.SetError(refusal)
+		return result, nil
+	}
+	text, isText := value.(string)
+	if !isText {
+		var encoded bytes.Buffer
+		encoder := json.NewEncoder(&encoded)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(value); err != nil {
+			return nil, err
+		}
+		data := bytes.TrimSpace(encoded.Bytes())
+		text, result.StructuredContent = string(data), json.RawMessage(data)
+	}
+	result.Content = []sdk.Content{&sdk.TextContent{Text: text}}
+	return result, nil
+}
+
+// adoptConversation makes this process look like a shell of the calling conversation. Codex starts a server for
+// each conversation, and names that in its calls where other hosts use the environment.
+func (c *call) adoptConversation() {
+	if thread, _ := c.request.Params.Meta["threadId"].(string); thread != "" {
+		_ = os.Setenv("CODEX_THREAD_ID", thread)
+	}
+}
+
+// jobs opens the record of jobs, which a call about runs never pays for.
+func (c *call) jobs(ctx context.Context) (_ *job.Manager, err error) {
+	if c.manager == nil {
+		c.manager, err = plan.Open(ctx, c.home, c.user)
+	}
+	return c.manager, err
+}
+
+func (c *call) close() {
+	if c.manager != nil {
+		_ = c.manager.Close()
+	}
+}
+
+func (c *call) resolve(dir string) string {
+	if dir = config.ExpandTilde(dir); filepath.IsAbs(dir) {
+		return dir
+	}
+	return filepath.Join(c.dir, dir)
+}

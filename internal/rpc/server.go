@@ -1,0 +1,171 @@
+// Package rpc is the front door for programs: settings, trust and background agents as JSON lines, in dreb's framing.
+// It holds no rules.
+package rpc
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/dispatch"
+	"github.com/convene-dev/convene/internal/plain"
+	"github.com/convene-dev/convene/internal/proc"
+	"github.com/convene-dev/convene/internal/strict"
+	"github.com/convene-dev/convene/internal/suggest"
+)
+
+// MaxLineBytes leaves room for the largest prompt, with its escapes.
+const MaxLineBytes = 2 * dispatch.MaxPromptBytes
+
+var errLineTooLong = errors.New("the line is over 64 MiB; put the material in a file, and name that in the task")
+
+// header is what every command has. Its arguments stand beside these.
+type header struct {
+	Type string          `json:"type"`
+	ID   json.RawMessage `json:"id"`
+}
+
+type response struct {
+	ID      json.RawMessage `json:"id,omitempty"`
+	Type    string          `json:"type"`
+	Command string          `json:"command"`
+	Success bool            `json:"success"`
+	Data    any             `json:"data,omitempty"`
+	Error   string          `json:"error,omitempty"`
+}
+
+type handler func(ctx context.Context, line []byte) (data any, err error)
+
+type server struct {
+	home     config.Home
+	dir      string
+	out      *outbox
+	commands map[string]handler
+	roster   roster
+	relays   sync.WaitGroup
+	// accepted are the agents of the command in hand. Their events follow its response.
+	accepted []*agent
+}
+
+// Serve answers commands in the order that they come. At the end of in, it reports its agents to their end.
+// If ctx ends or out is closed, it leaves them running.
+func Serve(ctx context.Context, home config.Home, dir string, in io.Reader, out io.Writer) error {
+	proc.SurviveClosedPipes()
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	s := &server{home: home, dir: dir, out: newOutbox()}
+	s.commands = map[string]handler{
+		"get_settings": command(s.getSettings), "set_settings": command(s.setSettings),
+		"evaluate_context_trust": command(s.evaluateTrust), "trust_context_folder": command(s.trust),
+		"untrust_context_folder": command(s.untrust), "remove_trusted_context_folder": command(s.forgetTrusted),
+		"list_agent_types": command(s.listAgentTypes), "list_background_agents": command(s.listAgents),
+		"get_dashboard_snapshot": command(s.dashboardSnapshot), "parent_turn": command(s.parentTurn),
+		"spawn": command(s.spawn), "attach": command(s.attach), "stop": command(s.stop),
+	}
+	read, written := make(chan error, 1), make(chan error, 1)
+	go func() {
+		read <- s.readCommands(ctx, bufio.NewReader(in))
+		s.relays.Wait()
+		s.out.close()
+	}()
+	go func() { written <- s.out.writeTo(out) }()
+	select {
+	case <-ctx.Done():
+	case err := <-written:
+		// A client that closes its end has left, which is no fault.
+		if err == nil {
+			return <-read
+		}
+	}
+	return nil
+}
+
+// command reads a line as the arguments A.
+func command[A any](handle func(context.Context, A) (any, error)) handler {
+	return func(ctx context.Context, line []byte) (any, error) {
+		var arguments A
+		if err := strict.Decode(line, &arguments); err != nil {
+			return nil, err
+		}
+		return handle(ctx, arguments)
+	}
+}
+
+func (s *server) readCommands(ctx context.Context, in *bufio.Reader) error {
+	for {
+		line, err := readLine(in, MaxLineBytes)
+		if errors.Is(err, errLineTooLong) {
+			s.respond(header{Type: "parse"}, nil, err)
+			continue
+		}
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+			s.answer(ctx, line)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// readLine splits on LF only. It reads past a line that is too long without keeping it.
+func readLine(in *bufio.Reader, limit int) (line []byte, err error) {
+	size := 0
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+		var part []byte
+		part, err = in.ReadSlice('\n')
+		if size += len(part); size <= limit {
+			line = append(line, part...)
+		}
+	}
+	if size > limit {
+		return nil, errLineTooLong
+	}
+	return line, err
+}
+
+func (s *server) answer(ctx context.Context, line []byte) {
+	var h header
+	err := json.Unmarshal(line, &h)
+	if _, invalid := errors.AsType[*json.SyntaxError](err); !invalid && h.Type == "" {
+		err = errors.New(`it names no command; write an object such as {"type": "get_settings"}`)
+	}
+	if err != nil {
+		s.respond(header{"parse", h.ID}, nil, refusal("Failed to parse command: %v", err))
+		return
+	}
+	handle, known := s.commands[h.Type]
+	if !known {
+		names, typed := slices.Sorted(maps.Keys(s.commands)), plain.Cut(h.Type, 80)
+		s.respond(h, nil, refusal("Unknown command: %s%s; the commands are %s", typed, suggest.DidYouMean(typed, names), strings.Join(names, ", ")))
+		return
+	}
+	data, err := handle(ctx, line)
+	s.respond(h, data, err)
+	for _, a := range s.accepted {
+		s.out.answer(startEvent{"background_agent_start", a.identity})
+		s.relays.Go(func() { s.relay(ctx, a) })
+	}
+	s.accepted = nil
+}
+
+func (s *server) respond(h header, data any, err error) {
+	r := response{ID: h.ID, Type: "response", Command: h.Type, Success: err == nil, Data: data}
+	if err != nil {
+		r.Data, r.Error = nil, err.Error()
+	}
+	s.out.answer(r)
+}
+
+// refusal is an error that begins with the words by which dreb's clients know it.
+func refusal(format string, args ...any) error { return fmt.Errorf(format, args...) }
