@@ -91,6 +91,7 @@ func (c *call) stop(ctx context.Context, a stopArguments) (any, error) {
 func (c *call) await(ctx context.Context, w work, limit time.Duration) (any, error) {
 	if limit > 0 {
 		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer context.AfterFunc(c.leaving, cancel)()
 		doing, notifying := c.notifyProgress(ctx)
 		err := w.follow(ctx, doing)
 		gaveUp := ctx.Err() != nil

@@ -21,31 +21,30 @@ import (
 	"github.com/convene-dev/convene/internal/strict"
 )
 
-// MaxMessageBytes leaves room for the largest prompt, with its escapes.
-const MaxMessageBytes = 2 * dispatch.MaxPromptBytes
-
 const instructions = "convene has other coding agents work for you. Work goes on in the background, also after you leave: " +
 	"call wait for its result, and never report unfinished work as done."
 
 type server struct {
 	protocol *sdk.Server
-	// life ends when the process is told to.
-	life context.Context
-	home config.Home
-	dir  string
+	// leaving ends with the client's input, or at a signal. It cuts waits short; other calls are seen through.
+	leaving context.Context
+	home    config.Home
+	dir     string
 }
 
 // Serve answers one client until it leaves or ctx ends. Relative paths start from dir.
-func Serve(ctx context.Context, home config.Home, dir string, in io.ReadCloser, out io.WriteCloser) error {
+func Serve(ctx context.Context, home config.Home, dir string, in io.Reader, out io.Writer) error {
 	// A host that leaves in the middle of a call must not cut off the start of another.
 	proc.SurviveClosedPipes()
 	info, _ := debug.ReadBuildInfo()
-	s := &server{life: ctx, home: home, dir: dir, protocol: sdk.NewServer(
+	leaving, leave := context.WithCancel(ctx)
+	defer leave()
+	s := &server{leaving: leaving, home: home, dir: dir, protocol: sdk.NewServer(
 		&sdk.Implementation{Name: "convene", Version: info.Main.Version},
 		&sdk.ServerOptions{Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}},
 	)}
 	s.addTools()
-	if err := s.protocol.Run(ctx, &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: MaxMessageBytes}); ctx.Err() == nil {
+	if err := s.protocol.Run(ctx, newStdio(in, out, leave)); ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -78,9 +77,6 @@ func addTool[A any](s *server, tool sdk.Tool, handle func(*call, context.Context
 		return handle(c, ctx, arguments)
 	}
 	s.protocol.AddTool(&tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(s.life, cancel)()
 		return resultOf(answer(ctx, request))
 	})
 }

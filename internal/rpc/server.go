@@ -4,7 +4,6 @@ package rpc
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,17 +15,11 @@ import (
 	"sync"
 
 	"github.com/convene-dev/convene/internal/config"
-	"github.com/convene-dev/convene/internal/dispatch"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/strict"
 	"github.com/convene-dev/convene/internal/suggest"
 )
-
-// MaxLineBytes leaves room for the largest prompt, with its escapes.
-const MaxLineBytes = 2 * dispatch.MaxPromptBytes
-
-var errLineTooLong = errors.New("the line is over 64 MiB; put the material in a file, and name that in the task")
 
 // header is what every command has. Its arguments stand beside these.
 type header struct {
@@ -102,36 +95,17 @@ func command[A any](handle func(context.Context, A) (any, error)) handler {
 
 func (s *server) readCommands(ctx context.Context, in *bufio.Reader) error {
 	for {
-		line, err := readLine(in, MaxLineBytes)
-		if errors.Is(err, errLineTooLong) {
-			s.respond(header{Type: "parse"}, nil, err)
-			continue
-		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+		switch line, err := strict.ReadLine(in); {
+		case err == nil:
 			s.answer(ctx, line)
-		}
-		if errors.Is(err, io.EOF) {
+		case errors.Is(err, strict.ErrLineTooLong):
+			s.respond(header{Type: "parse"}, nil, err)
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		default:
 			return err
 		}
 	}
-}
-
-// readLine splits on LF only. It reads past a line that is too long without keeping it.
-func readLine(in *bufio.Reader, limit int) (line []byte, err error) {
-	size := 0
-	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
-		var part []byte
-		part, err = in.ReadSlice('\n')
-		if size += len(part); size <= limit {
-			line = append(line, part...)
-		}
-	}
-	if size > limit {
-		return nil, errLineTooLong
-	}
-	return line, err
 }
 
 func (s *server) answer(ctx context.Context, line []byte) {

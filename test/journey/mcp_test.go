@@ -47,8 +47,8 @@ func TestMCPToolsFitTheirBudgetAndTheSkillsNameThem(t *testing.T) {
 	w := serverWorld(t)
 	tools := w.Connect(t, "mcp").Request("tools/list", "{}").Get("tools")
 	matches(t, tools, "#.name", `\["continue","exec","review","run","status","stop","wait"\]`)
-	// The tokenisers cl100k and o200k both take more than 3.7 bytes of this JSON for a token.
-	if tokens := float64(len(tools.Raw)) / 3.7; tokens >= 1500 {
+	// The tokenisers cl100k and o200k both take more than 4 bytes of this JSON for a token. The rest is a margin for others.
+	if tokens := float64(len(tools.Raw)) / 3.5; tokens >= 1500 {
 		t.Errorf("the tools take about %.0f tokens", tokens)
 	}
 	if strings.Contains(tools.Raw, `"type":[`) {
@@ -116,6 +116,19 @@ func TestMCPLeavingOrCancellingNeverStopsWork(t *testing.T) {
 	}
 	w.Write(t, "go", "")
 	matches(t, c.Call("wait", id), "status", "ok", "result", "Found.")
+}
+
+func TestMCPSurvivesBadLinesAndAnswersAllOfAPipe(t *testing.T) {
+	w := serverWorld(t)
+	c := w.Connect(t, "mcp")
+	for line, code := range map[string]string{"{": "-32700", "\r\nnot json\r": "-32700", "[]": "-32600", `{"id": 1}`: "-32600"} {
+		c.Send(line)
+		matches(t, c.Next(), "error.code", code)
+	}
+	c.Send(`{"jsonrpc": "2.0", "id": "last", "method": "tools/call", "params": {"name": "run", "arguments": {"brief": "x", "checks": ["true"], "seats": 0}}}`)
+	_ = c.Input.Close()
+	id := c.Until("id", "last").Get("result.structuredContent.job_id").Str
+	matches(t, gjson.Parse(w.Must(t, "convene", "job", "wait", id, "--json")), "outcome", "verified")
 }
 
 func TestMCPNeverTrustsARepositoryAndSeesTheUserDoIt(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/convene-dev/convene/internal/rpc"
+	"github.com/convene-dev/convene/internal/strict"
 	"github.com/convene-dev/convene/internal/testkit"
 )
 
@@ -41,7 +41,7 @@ func TestRPCFraming(t *testing.T) {
 	c := w.Connect(t, "rpc")
 	c.Send("\ufeff{\"type\": \"list_agent_types\", \"id\": \"a\u2028b\"}\r\n\r")
 	matches(t, c.Next(), "type", "response", "command", "list_agent_types", "id", "a\u2028b", "success", "true", "data.agentTypes.0.name", "architect")
-	for _, line := range []string{"{", "[]", "null", `{"type": 3}`, `{"type": "get_settings"} {}`, strings.Repeat("x", rpc.MaxLineBytes)} {
+	for _, line := range []string{"{", "[]", "null", `{"type": 3}`, `{"type": "get_settings"} {}`, strings.Repeat("x", strict.MaxLineBytes)} {
 		c.Send(line)
 		matches(t, c.Next(), "command", "parse", "success", "false", "error", ".+")
 	}
