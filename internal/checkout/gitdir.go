@@ -85,6 +85,13 @@ func (t *tree) writeSettings() error {
 		"user.name": cmp.Or(user["user.name"], git.FallbackName), "user.email": cmp.Or(user["user.email"], git.FallbackEmail),
 		"commit.gpgsign": "false", "tag.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false",
 	}
+	// An agent can learn where the user's repository is, and with no remote may try to push there by path.
+	for i, dir := range []string{t.source.Root, t.source.CommonDir} {
+		if dir = filepath.ToSlash(dir); dir != "" {
+			settings[fmt.Sprintf("url.push-is-off://path%d.pushinsteadof", i)] = dir
+			settings[fmt.Sprintf("url.push-is-off://file%d.pushinsteadof", i)] = "file://" + dir
+		}
+	}
 	for key, value := range user {
 		if strings.Contains(inherited, " "+key+" ") || strings.HasPrefix(key, "filter.") && !strings.HasSuffix(key, ".required") {
 			settings[key] = value
