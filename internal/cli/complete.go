@@ -1,18 +1,14 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/harness"
 	"github.com/convene-dev/convene/internal/role"
 	"github.com/convene-dev/convene/internal/route"
-	"github.com/convene-dev/convene/internal/suggest"
 	"github.com/convene-dev/convene/internal/task"
 )
 
@@ -70,15 +66,4 @@ func (a *app) completeModels(cmd *cobra.Command, _ []string, typed string) (name
 		names = append(names, listed.ID)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
-// explainFlagError suggests the flag that was meant.
-func explainFlagError(cmd *cobra.Command, err error) error {
-	hint := ""
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
-		var names []string
-		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-		hint = suggest.DidYouMean("--"+unknown.GetSpecifiedName(), names)
-	}
-	return fmt.Errorf("%w%s; see `%s --help`", err, hint, cmd.CommandPath())
 }

@@ -41,8 +41,7 @@ func Main(argv []string) int {
 		if len(argv) > 1 && strings.HasPrefix(argv[1], cobra.ShellCompRequestCmd) {
 			a.completeFlags(root)
 		}
-		root.SetArgs(argv[1:])
-		err = root.ExecuteContext(ctx)
+		err = execute(ctx, root, argv[1:])
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
@@ -86,17 +85,13 @@ func newRoot(a *app) *cobra.Command {
 // parentCommand groups subcommands. Alone it prints its help; a mistyped subcommand is an error with a suggestion.
 func parentCommand(use, short string, subcommands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{
-		Use: use, Short: short, SuggestionsMinimumDistance: 2,
+		Use: use, Short: short,
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return cmd.Help()
 			}
-			hint := ""
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				hint = fmt.Sprintf(" (did you mean %q?)", near[0])
-			}
-			return fmt.Errorf("unknown command %q%s; see `%s --help`", args[0], hint, cmd.CommandPath())
+			return unknownCommand(cmd, args[0])
 		},
 	}
 	parent.AddCommand(subcommands...)

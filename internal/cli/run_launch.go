@@ -56,7 +56,7 @@ func (l *launchFlags) complete(ctx context.Context, a *app) (dispatch.Request, e
 func (l *launchFlags) readPrompt(ctx context.Context, a *app) (string, error) {
 	switch {
 	case len(l.prompts) > 1:
-		return "", fmt.Errorf("there are %d prompts; put the whole prompt in quotes, and harness flags after --", len(l.prompts))
+		return "", fmt.Errorf("there are %d prompts; put the whole prompt in quotes", len(l.prompts))
 	case len(l.prompts) == 1 && l.promptFile != "":
 		return "", errors.New("there is both a prompt and --prompt-file; give one")
 	case len(l.prompts) == 0 && l.promptFile == "":

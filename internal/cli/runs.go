@@ -63,11 +63,11 @@ func (v *verbs) answerInJSON(commands []*cobra.Command) {
 	for _, command := range commands {
 		checkArgs, do := command.Args, command.RunE
 		command.Args = cobra.ArbitraryArgs
-		command.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return v.usageError(cmd, err) })
+		command.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return v.errorAsJSON(explainFlagError(cmd, err)) })
 		command.RunE = func(cmd *cobra.Command, args []string) error {
 			if checkArgs != nil {
 				if err := checkArgs(cmd, args); err != nil {
-					return v.usageError(cmd, err)
+					return v.errorAsJSON(explainArguments(cmd, args, err))
 				}
 			}
 			return v.errorAsJSON(do(cmd, args))
@@ -76,10 +76,6 @@ func (v *verbs) answerInJSON(commands []*cobra.Command) {
 		command.Flags().Bool("json", true, "")
 		_ = command.Flags().MarkHidden("json")
 	}
-}
-
-func (v *verbs) usageError(cmd *cobra.Command, err error) error {
-	return v.errorAsJSON(errors.New(err.Error() + "; see `" + cmd.CommandPath() + " --help`"))
 }
 
 func (v *verbs) errorAsJSON(err error) error {

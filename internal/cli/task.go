@@ -51,12 +51,7 @@ type projectCall struct {
 func projectCommand(a *app, use, short string, least, most int, run func(c projectCall) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) < least || len(args) > most {
-				return errors.New("wrong number of arguments; usage: " + cmd.UseLine())
-			}
-			return nil
-		},
+		Args: cobra.RangeArgs(least, most),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			project, err := task.Open(a.dir, a.home)
 			if err != nil {

@@ -103,7 +103,7 @@ func (item BatchItem) request(defaults BatchItem, dir string) (req Request, err 
 func ParseLevels(effortText, accessText string) (effort harness.Effort, access harness.Access, err error) {
 	effort = harness.Effort(strings.ToLower(strings.TrimSpace(effortText)))
 	if effort != "" && !slices.Contains(harness.Efforts, effort) {
-		return "", "", fmt.Errorf("%q is not an effort; use one of %v", effortText, harness.Efforts)
+		return "", "", fmt.Errorf("%q is not an effort; use off, minimal, low, medium, high, xhigh or max", effortText)
 	}
 	if accessText != "" {
 		access, err = harness.ParseAccess(accessText)

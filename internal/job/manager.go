@@ -59,9 +59,7 @@ func (m *Manager) openRepo(ctx context.Context, dir string) (*git.Repo, error) {
 		return repo, nil
 	}
 	repo, err := git.Open(ctx, dir)
-	if errors.Is(err, git.ErrNotRepository) {
-		return nil, fmt.Errorf("%w; jobs need one, so change to your project or run `git init`", err)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	m.repos[dir], m.repos[repo.Root] = repo, repo
