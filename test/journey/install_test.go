@@ -54,28 +54,9 @@ func TestEveryCommandThatInstalledTextNamesExists(t *testing.T) {
 	if len(lines) < 30 {
 		t.Fatalf("found only %q", lines)
 	}
-	word, flag := regexp.MustCompile(`^[a-z][a-z-]*$`), regexp.MustCompile(`(?:^|[ \[])(--?[a-z][a-z-]*)`)
 	for _, line := range lines {
-		path := strings.Fields(line)[1:]
-		if end := slices.IndexFunc(path, func(field string) bool { return !word.MatchString(field) }); end >= 0 {
-			path = path[:end]
-		}
-		if len(path) == 0 || path[0] == "hook" {
-			continue
-		}
-		help := w.Run(t, "convene", append(path, "--help")...).Stdout
-		// The words after a command with no subcommands are its arguments.
-		for len(path) > 1 && !strings.Contains(help, "[command]") && !strings.Contains(help, "convene "+strings.Join(path, " ")) {
-			path = path[:len(path)-1]
-		}
-		if !strings.Contains(help, "Usage:\n  convene "+strings.Join(path, " ")) {
-			t.Errorf("`%s`: no such command", line)
-			continue
-		}
-		for _, match := range flag.FindAllStringSubmatch(line, -1) {
-			if !regexp.MustCompile(`(?m)^ +(-\w, )?` + match[1] + `[ ,]`).MatchString(help) {
-				t.Errorf("`%s`: no flag %s", line, match[1])
-			}
+		if err := checkMention(line); err != nil {
+			t.Errorf("`%s`: %v", line, err)
 		}
 	}
 }
