@@ -45,6 +45,11 @@ func (r reach) follow(text, dir string, inFile bool) {
 		if !s.opaque && !c.optional {
 			r.programs[c.launcher], r.programs[c.arg(0)] = true, true
 		}
+		for _, name := range s.inputs {
+			if c.runsItsInput() && (!inFile || checkName().MatchString(name)) {
+				r.followFile(name, c.dir)
+			}
+		}
 		here := folder{r.root.files, c.dir}
 		switch program := c.program(); {
 		case among(program, "make gmake"):

@@ -41,6 +41,8 @@ type script struct {
 	calls []call
 	// opaque says that it defines or loads commands, or changes PATH, so a name need not be an installed program.
 	opaque bool
+	// inputs are the files that it redirects to a program, or prints with cat.
+	inputs []string
 	dir    string
 }
 
@@ -60,7 +62,18 @@ func parseScript(text, dir string) script {
 		return true
 	})
 	s.walk(file, call{decides: true}, file.End().Offset())
+	for _, c := range s.calls {
+		for i := 1; c.program() == "cat" && i < len(c.words); i++ {
+			s.inputs = append(s.inputs, path.Join(c.dir, c.arg(i)))
+		}
+	}
 	return s
+}
+
+// runsItsInput reports whether the call takes its program from stdin, or from text that only the shell can tell.
+func (c call) runsItsInput() bool {
+	namesProgram := slices.ContainsFunc(c.words[1:], func(w word) bool { return w.text != "" && !strings.HasPrefix(w.text, "-") })
+	return c.decides && !namesProgram && (c.program() == "eval" || interpreter().MatchString(c.program()))
 }
 
 // walk collects the calls below root, each inheriting from context. end is where the script's text ends.
@@ -84,6 +97,10 @@ func (s *script) walk(root syntax.Node, context call, end uint) {
 				s.walk(assignment, context, end)
 			}
 			return false
+		case *syntax.Redirect:
+			if node.Op == syntax.RdrIn {
+				s.inputs = append(s.inputs, path.Join(s.dir, literal(node.Word.Parts)))
+			}
 		case *syntax.Stmt:
 			inner.decides = inner.decides && !node.Background && !node.Negated && (!savesOutput(node) || node.End().Offset() >= end)
 		case *syntax.CmdSubst, *syntax.ProcSubst:

@@ -221,6 +221,7 @@ func jobResumeCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVarP(&resumption.Message, "message", "m", "", "an answer, or an addition to the brief")
 	flags.BoolVar(&resumption.Update, "update", false, "first merge the base branch's new commits into the work")
+	flags.BoolVar(&resumption.Trust, "trust", false, "run set-up commands that have changed since the job began")
 	flags.BoolVar(&resumption.Land, "land", false, "merge into the base branch once verified")
 	bindCaps(flags, &resumption.Caps)
 	bindRounds(flags, &resumption.Caps)

@@ -1,14 +1,17 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/convene-dev/convene/internal/checkout"
+	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/land"
 	"github.com/convene-dev/convene/internal/record"
@@ -24,6 +27,8 @@ type Resumption struct {
 	// MergeWith is like Update, for any commit.
 	MergeWith string
 	Land      bool
+	// Trust allows set-up commands that have changed since the job began.
+	Trust bool
 	// Once is as in Amendment.
 	Once string
 }
@@ -54,6 +59,11 @@ func (h *Held) Resume(ctx context.Context, r Resumption) (err error) {
 	if change.Head, err = h.addedCommits(ctx); err != nil {
 		return err
 	}
+	if h.report.Cause == string(CauseSetup) {
+		if err := h.rereadSetup(ctx, r.Trust); err != nil {
+			return err
+		}
+	}
 	if err := h.State.Reopen(change); err != nil {
 		if h.State.Finished && h.State.Verified() && !h.State.Discarded && change == (Amendment{Caps: r.Caps, Land: r.Land}) {
 			return endedError{ErrNothingLeft}
@@ -70,6 +80,27 @@ func (h *Held) Resume(ctx context.Context, r Resumption) (err error) {
 	}
 	_ = os.Remove(h.manager.stopFile(h.Spec.ID)) // a request that came too late for the last driver
 	return h.save()
+}
+
+// rereadSetup lets a job whose set-up broke go on with the project's mended one. Its checks never change.
+func (h *Held) rereadSetup(ctx context.Context, trust bool) error {
+	if len(h.Spec.Provision.Commands) == 0 {
+		return nil
+	}
+	project, err := config.LoadProject(config.FindProjectFolder(cmp.Or(h.Spec.ProjectFolder, h.Spec.Repo), h.manager.home))
+	if err != nil {
+		return err
+	}
+	mended, err := checkout.PlanProvision(ctx, h.repo, h.State.Base, project.Setup)
+	if err != nil {
+		return err
+	}
+	unseen := func(command string) bool { return !slices.Contains(h.Spec.Provision.Commands, command) }
+	if slices.ContainsFunc(mended.Commands, unseen) && !trust && !h.manager.user.Trusts(h.repo.Root) {
+		return fmt.Errorf("the set-up is now `%s`; to run that, add --trust, or run `convene trust` once", strings.Join(mended.Commands, "; "))
+	}
+	h.Spec.Provision = mended
+	return putPaper(h.Papers, specPaper, h.Spec)
 }
 
 // addedCommits returns the tip of the job's branch if the user has built on it. Going on must never overwrite that.

@@ -24,7 +24,7 @@ type Papers interface {
 	Put(name string, body []byte) error
 }
 
-// Spec is everything that was settled before a job began. It never changes, whatever happens to the settings.
+// Spec is everything that was settled before a job began. Later settings do not change it, except to mend a broken set-up.
 type Spec struct {
 	ID        string      `json:"id"`
 	Kind      record.Kind `json:"kind"`
