@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/job"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/record"
@@ -16,7 +17,7 @@ func (a *app) deliverVerb(verb, short string, deliver func(ctx context.Context, 
 	cmd := a.heldVerb(verb, short, func(ctx context.Context, _ *job.Manager, held *job.Held) error {
 		done, err := deliver(ctx, held, force)
 		if err != nil {
-			a.notef("convene: %v\n", err)
+			a.notef("convene: %v\n", disk.Advise(err))
 			return exitStatus(exitFailed)
 		}
 		return a.printDone(held.Job(), done, asJSON)

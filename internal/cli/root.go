@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/convene-dev/convene/internal/disk"
 )
 
 // release is set by the linker in a packaged build.
@@ -46,7 +48,7 @@ func Main(argv []string) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	} else if err != nil {
-		a.notef("convene: %v\n", err)
+		a.notef("convene: %v\n", disk.Advise(err))
 		return exitUsage
 	}
 	return 0

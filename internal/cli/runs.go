@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/dispatch"
 	"github.com/convene-dev/convene/internal/run"
 )
@@ -82,6 +83,7 @@ func (v *verbs) errorAsJSON(err error) error {
 	if _, answered := errors.AsType[exitStatus](err); answered || err == nil {
 		return err
 	}
+	err = disk.Advise(err)
 	if v.text && !isTerminal(v.stdout) {
 		v.notef("%s: %v\n", v.name, err)
 	}

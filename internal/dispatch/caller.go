@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/harness"
 	"github.com/convene-dev/convene/internal/role"
 	"github.com/convene-dev/convene/internal/run"
@@ -62,11 +63,7 @@ func (d *Dispatcher) HomeError() error {
 	if err != nil {
 		return err
 	}
-	probe, err := os.CreateTemp(dir, "probe")
-	if err != nil {
-		return fmt.Errorf("cannot write to convene's home: %w; make it writable or set CONVENE_HOME", err)
-	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+	return disk.Advise(disk.Probe(dir, 1))
 }
 
 // Permit refuses, before anything is spent, if this process may not start an agent in that role.

@@ -51,6 +51,7 @@ func Examine(ctx context.Context, home config.Home, dir string) *Report {
 	r.examineHarnesses(ctx, user)
 	r.examineGit(ctx, dir)
 	r.examineHome(home, user)
+	r.examineState(ctx, home)
 	if userErr != nil {
 		r.addf(Problem, "settings", "%v", userErr)
 		return r

@@ -14,11 +14,13 @@ import (
 
 	"github.com/convene-dev/convene/internal/arbiter"
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/dispatch"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/role"
 	"github.com/convene-dev/convene/internal/route"
+	"github.com/convene-dev/convene/internal/store"
 )
 
 // oldestGit is the first that can merge without a working tree.
@@ -64,10 +66,25 @@ func (r *Report) examineHome(home config.Home, user config.User) {
 	}
 	if err := d.HomeError(); err != nil {
 		r.addf(Problem, "home", "%v", err)
+	} else if err := disk.Low(string(home)); err != nil {
+		r.addf(Warning, "home", "%v", err)
 	} else if info, err := os.Stat(string(home)); err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 		r.addf(Warning, "home", "other users can look into %s; run chmod 700 on it", home)
 	} else {
 		r.addf(OK, "home", "%s", home)
+	}
+}
+
+func (r *Report) examineState(ctx context.Context, home config.Home) {
+	if _, err := os.Stat(home.Path("state.db")); err != nil {
+		return
+	}
+	db, err := store.Open(ctx, home)
+	if err == nil {
+		err = errors.Join(db.Verify(ctx), db.Close())
+	}
+	if err != nil {
+		r.addf(Problem, "state", "%v", err)
 	}
 }
 

@@ -3,6 +3,7 @@ package git
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -18,6 +19,9 @@ const (
 	MaxFileSize = 64 << 20
 	readerIdle  = 500 * time.Millisecond
 )
+
+// ErrTooLarge refuses to read a file over MaxFileSize.
+var ErrTooLarge = errors.New("it is larger than 64 MiB")
 
 type object struct {
 	id, kind string
@@ -58,7 +62,7 @@ func (o *objectReader) read(ctx context.Context, name string) (object, error) {
 	}
 	if size > MaxFileSize {
 		o.stop()
-		return object{}, fmt.Errorf("it is larger than %d MiB", MaxFileSize>>20)
+		return object{}, ErrTooLarge
 	}
 	data := make([]byte, size+1)
 	if _, err := io.ReadFull(o.output, data); err != nil {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/plain"
 )
 
@@ -103,6 +104,12 @@ func (r *Repo) Do(ctx context.Context, c Command) (string, error) {
 		err = errors.New("git is not on PATH; install git 2.38 or later")
 	case exited:
 		err = &Error{Verb: c.Args[0], Stderr: strings.TrimSpace(stderr.String()), Code: exit.ExitCode()}
+		// git often says that it could not write, and not why.
+		if strings.Contains(stderr.String(), " write ") && !disk.Full(err) {
+			if low := disk.Low(r.Root, r.CommonDir); low != nil {
+				err = fmt.Errorf("%w: %w", err, low)
+			}
+		}
 	}
 	return strings.TrimSuffix(stdout.String(), "\n"), err
 }

@@ -24,7 +24,7 @@ func (db *DB) SaveJob(ctx context.Context, repo string, report *record.Job, stat
 			state = excluded.state, report = excluded.report`,
 		report.ID, report.Kind, repo, report.Parent, report.StartedAt.Unix(), report.Outcome, report.Settled(), state, body)
 	if err != nil {
-		return fmt.Errorf("cannot record job %s: %w", report.ID, err)
+		return fmt.Errorf("cannot record job %s: %w", report.ID, db.explain(err))
 	}
 	return nil
 }
@@ -66,25 +66,20 @@ func (db *DB) Jobs(ctx context.Context, filter JobFilter) ([]*record.Job, error)
 	if filter.Limit <= 0 {
 		filter.Limit = -1
 	}
-	rows, err := db.sql.QueryContext(ctx,
-		"SELECT report FROM jobs WHERE "+strings.Join(conditions, " AND ")+" ORDER BY rowid DESC LIMIT ?", append(args, filter.Limit)...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
 	var jobs []*record.Job
-	for rows.Next() {
+	err := db.query(ctx, func(rows *sql.Rows) error {
 		var body sql.RawBytes
 		job := new(record.Job)
 		if err := rows.Scan(&body); err != nil {
-			return nil, err
+			return err
 		}
 		if err := json.Unmarshal(body, job); err != nil {
-			return nil, fmt.Errorf("a job's record is damaged: %w", err)
+			return db.damaged(err)
 		}
 		jobs = append(jobs, job)
-	}
-	return jobs, rows.Err()
+		return nil
+	}, "SELECT report FROM jobs WHERE "+strings.Join(conditions, " AND ")+" ORDER BY rowid DESC LIMIT ?", append(args, filter.Limit)...)
+	return jobs, err
 }
 
 // Papers are the texts of one job, by name.
@@ -104,12 +99,19 @@ func (p Papers) Get(name string) ([]byte, error) {
 // Put stores a paper. It takes no context, since a step that is being stopped must still be able to.
 func (p Papers) Put(name string, body []byte) error {
 	_, err := p.db.sql.Exec("INSERT OR REPLACE INTO papers (job_id, name, body) VALUES (?, ?, ?)", p.job, name, body)
-	return err
+	return p.db.explain(err)
 }
 
 func (db *DB) blob(ctx context.Context, query string, args ...any) (body []byte, err error) {
-	if err = db.sql.QueryRowContext(ctx, query, args...).Scan(&body); errors.Is(err, sql.ErrNoRows) {
+	found := false
+	err = db.query(ctx, func(rows *sql.Rows) error {
+		found = true
+		return rows.Scan(&body)
+	}, query, args...)
+	if err == nil && !found {
 		return nil, fs.ErrNotExist
+	} else if err == nil && !json.Valid(body) {
+		return nil, db.damaged(errors.New("one of a job's records is not JSON"))
 	}
 	return body, err
 }

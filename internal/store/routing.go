@@ -79,7 +79,8 @@ const selectRoutingState = `SELECT state, jobs FROM routing_states
 // RoutingState returns the state of a kind of task if it has learned from at least minJobs, else the role's,
 // else nil, and how many jobs are behind it.
 func (db *DB) RoutingState(ctx context.Context, role, kind string, minJobs int) (state []byte, jobs int, err error) {
-	return scanRoutingState(db.sql.QueryRowContext(ctx, selectRoutingState, role, kind, minJobs))
+	err = db.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&state, &jobs) }, selectRoutingState, role, kind, minJobs)
+	return state, jobs, err
 }
 
 func scanRoutingState(row *sql.Row) (state []byte, jobs int, err error) {
@@ -91,21 +92,15 @@ func scanRoutingState(row *sql.Row) (state []byte, jobs int, err error) {
 
 // RoutingStats sums up every attempt, in one consistent reading.
 func (db *DB) RoutingStats(ctx context.Context) (stats []RoutingStat, err error) {
-	rows, err := db.sql.QueryContext(ctx, `SELECT model, effort, role, kind, count(*), sum(passed), avg(passed),
+	err = db.query(ctx, func(rows *sql.Rows) error {
+		var s RoutingStat
+		err := rows.Scan(&s.Model, &s.Effort, &s.Role, &s.Kind, &s.Samples, &s.Passed, &s.PassRate, &s.CostUSD, &s.Priced, &s.First, &s.Last)
+		stats = append(stats, s)
+		return err
+	}, `SELECT model, effort, role, kind, count(*), sum(passed), avg(passed),
 		sum(cost_usd), count(cost_usd), date(min(at), 'unixepoch'), date(max(at), 'unixepoch')
 		FROM routing_attempts GROUP BY model, effort, role, kind ORDER BY model, effort, role, kind`)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var s RoutingStat
-		if err := rows.Scan(&s.Model, &s.Effort, &s.Role, &s.Kind, &s.Samples, &s.Passed, &s.PassRate, &s.CostUSD, &s.Priced, &s.First, &s.Last); err != nil {
-			return nil, err
-		}
-		stats = append(stats, s)
-	}
-	return stats, rows.Err()
+	return stats, err
 }
 
 // ForgetRouting deletes all routing evidence.

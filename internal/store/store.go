@@ -12,12 +12,12 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // registers the driver
 
 	"github.com/convene-dev/convene/internal/config"
 )
 
 // Version is the schema that this program writes. migrations/N holds the statements that lead to version N.
+// It also covers the JSON in the rows, so a change there that an older program would misread raises it too.
 const Version = 1
 
 //go:embed migrations
@@ -25,7 +25,8 @@ var migrations embed.FS
 
 // DB is home's state.db. It is safe for concurrent use, also across processes.
 type DB struct {
-	sql *sql.DB
+	sql  *sql.DB
+	path string
 }
 
 // Open opens the database, creating or migrating it as needed. A newer one is refused untouched.
@@ -37,16 +38,20 @@ func Open(ctx context.Context, home config.Home) (*DB, error) {
 	path := filepath.Join(dir, "state.db")
 	// In WAL mode, synchronous=normal survives any crash of a process and spares a disk flush per step.
 	const options = "?_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(normal)"
-	conn, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+options)
+	conn, err := sql.Open("sqlite", address(path)+options)
 	if err != nil {
 		return nil, err
 	}
 	conn.SetMaxOpenConns(1)
-	db := &DB{conn}
-	if err := db.migrate(ctx, path); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), conn.Close())
+	db := &DB{conn, path}
+	if err := db.migrate(ctx); err != nil {
+		return nil, errors.Join(err, conn.Close())
 	}
 	return db, nil
+}
+
+func address(path string) string {
+	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
 }
 
 // Close releases the database.
@@ -59,21 +64,19 @@ func (db *DB) Revision() (revision int64, err error) {
 }
 
 func (db *DB) version(ctx context.Context) (version int, err error) {
-	if err := db.sql.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
-		return 0, fmt.Errorf("%w; if it is damaged, move it aside: every job's work stays on its convene/ branch", err)
-	}
+	err = db.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&version) }, "PRAGMA user_version")
 	if version > Version {
-		return 0, fmt.Errorf("written by a newer convene (format %d, this one knows %d); upgrade convene", version, Version)
+		return 0, fmt.Errorf("%s was written by a newer convene (format %d, this one knows %d); upgrade convene", db.path, version, Version)
 	}
-	return version, nil
+	return version, err
 }
 
-func (db *DB) migrate(ctx context.Context, path string) error {
+func (db *DB) migrate(ctx context.Context) error {
 	if version, err := db.version(ctx); err != nil || version == Version {
 		return err
 	}
 	// Switching to WAL does not honour the busy timeout, so processes that start together take turns.
-	lock := flock.New(path + ".lock")
+	lock := flock.New(db.path + ".lock")
 	if err := lock.Lock(); err != nil {
 		return err
 	}
@@ -83,7 +86,7 @@ func (db *DB) migrate(ctx context.Context, path string) error {
 		return err
 	}
 	if _, err := db.sql.ExecContext(ctx, "PRAGMA journal_mode=wal"); err != nil {
-		return err
+		return db.explain(err)
 	}
 	return db.transact(ctx, func(tx *sql.Tx) error {
 		for version < Version {
@@ -104,11 +107,11 @@ func (db *DB) migrate(ctx context.Context, path string) error {
 func (db *DB) transact(ctx context.Context, work func(*sql.Tx) error) error {
 	tx, err := db.sql.BeginTx(ctx, nil)
 	if err != nil {
-		return err
+		return db.explain(err)
 	}
 	if err := work(tx); err != nil {
 		_ = tx.Rollback() // the first error is the one that explains
-		return err
+		return db.explain(err)
 	}
-	return tx.Commit()
+	return db.explain(tx.Commit())
 }
