@@ -38,6 +38,9 @@ func Apply(ctx context.Context, repo *git.Repo, base, head string) error {
 	if files := inTheWay(repo.Root, changes); len(files) > 0 {
 		return &CollisionError{Dir: repo.Root, Files: files}
 	}
+	if err := requireSpace(ctx, repo, changes, head); err != nil {
+		return err
+	}
 
 	// Git checks every file against an index of the snapshot before it writes one, so an edit made meanwhile is safe.
 	scratch, err := os.MkdirTemp("", "convene-apply")

@@ -89,7 +89,7 @@ func returnsTo(worktree *git.Repo, branch string) bool {
 }
 
 // refuseCollisions names the uncommitted files that the step from one commit to another would touch.
-// Git would refuse most of them too, but would bring back a file that the user has deleted.
+// Git would refuse most of them too, but would bring back a file that the user has deleted. A full disk is refused too.
 func refuseCollisions(ctx context.Context, worktree *git.Repo, from, to string) error {
 	changes, err := worktree.Changes(ctx, from, to)
 	if err != nil {
@@ -108,7 +108,7 @@ func refuseCollisions(ctx context.Context, worktree *git.Repo, from, to string) 
 		}
 	}
 	if len(files) == 0 {
-		return nil
+		return requireSpace(ctx, worktree, changes, to)
 	}
 	slices.Sort(files)
 	return &CollisionError{Dir: worktree.Root, Files: slices.Compact(files)}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/proc"
@@ -113,7 +114,7 @@ func (r Request) attempt(ctx context.Context, head git.Commit) (string, error) {
 	}
 	commit, err := r.Repo.CommitTreeAsUser(ctx, merge.Tree, r.Message, tip.ID)
 	if err != nil {
-		return "", fmt.Errorf("%w; the work is kept: put that right, then land again", err)
+		return "", fmt.Errorf("%w; the work is kept: put that right, then land again", disk.Advise(err))
 	}
 	if err := r.Repo.SetRef(ctx, candidateRefs+head.ID, commit); err != nil {
 		return "", err
