@@ -19,6 +19,8 @@ type Checkout struct {
 	Dir string
 	// Slot is a small number that no other checkout has.
 	Slot int
+	// Remade is set once the directory, or its books, were found deleted while lent.
+	Remade bool
 
 	slot    slot
 	repo    *git.Repo
@@ -82,6 +84,7 @@ func (c *Checkout) mend(ctx context.Context) error {
 		if c.state.Borrower != c.slot.Owner || !c.state.Ready {
 			return nil
 		}
+		c.Remade = true
 		return c.reset(ctx, c.state.Commit, c.state.Merging)
 	})
 }
@@ -149,6 +152,13 @@ func (c *Checkout) Save(ctx context.Context, parent, message, ref string) (commi
 		if commit, err = c.save(ctx, parent, message); err != nil {
 			return fmt.Errorf("cannot save the work in %s: %w", c.Dir, err)
 		}
+		// If an earlier call reached ref before the checkout was deleted, that is the only copy of the work.
+		if c.Remade {
+			if saved, err := c.repo.ReadCommit(ctx, ref); err == nil && len(saved.Parents) > 0 && saved.Parents[0] == commit {
+				commit = saved.ID
+				return c.reset(ctx, commit, nil)
+			}
+		}
 		if err := c.repo.SetRef(ctx, ref, commit); err != nil {
 			return err
 		}
@@ -168,9 +178,11 @@ func (c *Checkout) save(ctx context.Context, revision, message string) (string, 
 	}
 	if !c.state.Ready || c.state.Borrower != c.slot.Owner {
 		// Nothing here is this borrower's.
+		c.Remade = true
 		return parent.ID, c.reset(ctx, parent.ID, nil)
 	}
 	if !c.present() {
+		c.Remade = true
 		if err := c.reset(ctx, c.state.Commit, c.state.Merging); err != nil {
 			return "", err
 		}

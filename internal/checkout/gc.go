@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/git"
 )
 
@@ -81,7 +82,15 @@ func remove(ctx context.Context, s slot) Collected {
 		})
 	}
 	err := replace(s, claimed.write)
-	if err == nil {
+	if disk.Full(err) {
+		// With no room to record the claim, the pool stays locked instead.
+		err = replace(s, func() (err error) {
+			if result.Rescued, err = rescueAndDelete(ctx, s); err != nil {
+				return err
+			}
+			return removeAll(s.books(""))
+		})
+	} else if err == nil {
 		if result.Rescued, err = rescueAndDelete(ctx, claimed); err != nil {
 			_ = replace(claimed, s.write)
 		} else {
@@ -113,8 +122,7 @@ func rescueAndDelete(ctx context.Context, s slot) (rescued []string, err error) 
 				return err
 			}
 		}
-		c.state = state{}
-		if err := c.record(); err != nil {
+		if err := removeAll(s.books("state.json")); err != nil {
 			return err
 		}
 		return removeAll(s.parent())

@@ -148,7 +148,7 @@ func (p *Pool) choose(slots []slot, owner, name string, kind Kind) slot {
 		switch {
 		case s.Kind != kind:
 			return 0
-		case same && (s.CommonDir == p.repo.CommonDir || !exists(s.CommonDir)): // The repository may have moved.
+		case same && (s.Held || s.CommonDir == p.repo.CommonDir || !exists(s.CommonDir)): // The repository may have moved.
 			return 4
 		case s.Held || s.CommonDir != p.repo.CommonDir:
 			return 0
@@ -178,7 +178,7 @@ func (p *Pool) Release(ctx context.Context, owner string) error {
 	var excess []slot
 	err := withSlots(ctx, p.home, func(slots []slot) error {
 		for i := range slots {
-			if s := &slots[i]; s.Held && s.Owner == owner && (s.CommonDir == p.repo.CommonDir || !exists(s.CommonDir)) {
+			if s := &slots[i]; s.Held && s.Owner == owner {
 				s.Held, s.Since, s.Root, s.CommonDir = false, time.Now(), p.repo.Root, p.repo.CommonDir
 				if err := s.write(); err != nil {
 					return err
