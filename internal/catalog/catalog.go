@@ -85,7 +85,7 @@ func (c *Catalog) Describe(model harness.Model) Entry {
 func (c *Catalog) List(ctx context.Context, h *harness.Harness, fresh bool) []Entry {
 	cache := c.listingCache(h)
 	listing, saved := readCache[[]harness.ListedModel](cache)
-	if fresh || time.Since(saved) > listingLife {
+	if fresh || time.Since(saved).Abs() > listingLife {
 		// A harness that cannot list its models is described by its last listing, or else by the book.
 		if listed, err := h.Models(ctx); err == nil {
 			listing = listed

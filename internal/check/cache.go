@@ -54,12 +54,12 @@ func shapesChecks(variable string) bool {
 		slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 }
 
-// read returns the zero Run for an entry that is missing, torn or too old.
+// read returns the zero Run for an entry that is missing, torn, too old, or from before the clock was set back.
 func (e cacheEntry) read() (run Run) {
 	info, err := os.Stat(string(e))
 	if err != nil || textfile.ReadJSON(string(e), &run) != nil {
 		return Run{}
-	} else if age := time.Since(info.ModTime()); age > passLifetime || !run.OK && age > failureLifetime {
+	} else if age := time.Since(info.ModTime()).Abs(); age > passLifetime || !run.OK && age > failureLifetime {
 		return Run{}
 	}
 	return run
@@ -79,7 +79,7 @@ func (e cacheEntry) dropExpired() {
 	dir := filepath.Dir(string(e))
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > passLifetime {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()).Abs() > passLifetime {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -157,7 +157,7 @@ func (c call) takeHandover(role brief.Role) (note handover) {
 		path := filepath.Join(c.handoverDir(role), entry.Name())
 		info, err := entry.Info()
 		if err == nil && strings.HasSuffix(path, handoverSuffix) && textfile.ReadJSON(path, &note) == nil &&
-			os.Remove(path) == nil && time.Since(info.ModTime()) < handoverLife {
+			os.Remove(path) == nil && time.Since(info.ModTime()).Abs() < handoverLife {
 			return note
 		}
 	}

@@ -108,7 +108,12 @@ func (w *world) answer(s *State, step Step) (result Result) {
 func (w *world) play(s *State) *State {
 	for range 2000 {
 		spent, begun := s.Spent, len(s.Steps)
-		pending := s.Advance(time.Unix(0, 0), time.Second)
+		// The wall clock jumps both ways, and no decision may depend on it.
+		now := time.Unix(rapid.SampledFrom([]int64{0, 2e9, 4e9}).Draw(w.t, "clock"), 0)
+		pending := s.Advance(now, rapid.SampledFrom([]time.Duration{time.Second, time.Second, -time.Hour}).Draw(w.t, "elapsed"))
+		if gained := s.Spent.Time - spent.Time; gained < 0 || gained > time.Second {
+			w.t.Fatalf("a second counted as %s", gained)
+		}
 		if len(pending) == 0 {
 			return s
 		}

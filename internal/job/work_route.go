@@ -71,7 +71,8 @@ func (w *Worker) verification(ctx context.Context, s *State) route.Verification 
 	return route.Checks
 }
 
-// wait goes by the wall clock, which keeps running while the machine sleeps. It ends early when a limit is lifted.
+// wait goes by the wall clock, which keeps running while the machine sleeps. It ends early when a limit
+// is lifted, or the router no longer knows of any, as after the clock was set back.
 func (w *Worker) wait(ctx context.Context, s *State, _ Step) (Result, account, error) {
 	outages := len(w.router.Outages())
 	for until := s.WaitUntil.Round(0); ; {
@@ -81,7 +82,7 @@ func (w *Worker) wait(ctx context.Context, s *State, _ Step) (Result, account, e
 			return Result{}, account{}, ctx.Err()
 		case <-time.After(min(max(time.Until(until), time.Second), 15*time.Second)):
 		}
-		if !time.Now().Before(until) || len(w.router.Outages()) < outages {
+		if !time.Now().Before(until) || len(w.router.Outages()) < max(outages, 1) {
 			return Result{}, account{Summary: "the usage limit has ended"}, nil
 		}
 	}

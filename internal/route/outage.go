@@ -24,6 +24,8 @@ const (
 	longestOutage = 32 * 24 * time.Hour
 	// forgetAfter its end, an outage no longer lengthens the next one.
 	forgetAfter = time.Hour
+	// clockSlack is how far a clock may step back in the ordinary course.
+	clockSlack = time.Minute
 
 	outagesVersion = 1
 )
@@ -31,6 +33,7 @@ const (
 // Outage is a spell in which a model cannot be reached, at any effort.
 type Outage struct {
 	Kind    harness.ErrorKind `json:"kind"`
+	Noted   time.Time         `json:"noted"`
 	Until   time.Time         `json:"until"`
 	Strikes int               `json:"strikes"`
 }
@@ -66,6 +69,8 @@ func (r *Router) readOutages() (outageFile, error) {
 	if err != nil || file.Models == nil {
 		file.Models = map[string]Outage{}
 	}
+	// Once the clock has been set back, nothing says how much of an outage is left.
+	maps.DeleteFunc(file.Models, func(_ string, outage Outage) bool { return outage.Noted.After(r.now().Add(clockSlack)) })
 	file.Version = outagesVersion
 	return file, nil
 }
@@ -92,7 +97,7 @@ func (r *Router) MarkOut(model harness.Model, kind harness.ErrorKind, resetAt ti
 	}
 	return r.editOutages(func(outages map[string]Outage) {
 		now, last := r.now(), outages[model.Name()]
-		next := Outage{Kind: kind, Until: now.Add(passOverFor)}
+		next := Outage{Kind: kind, Noted: now, Until: now.Add(passOverFor)}
 		if next.waitable() {
 			// Runs that hit one limit together count as one strike.
 			ongoing := last.waitable() && last.Until.After(now)

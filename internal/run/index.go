@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -64,15 +65,20 @@ func (s Store) ensureIndex() {
 	if _, err := os.Stat(s.indexFile()); err == nil {
 		return
 	}
-	var lines []string
-	entries, _ := os.ReadDir(string(s)) // by name, which is by age
+	var metas []Meta
+	entries, _ := os.ReadDir(string(s))
 	for _, entry := range entries {
-		r := s.run(entry.Name())
-		if meta, err := r.Meta(); err == nil {
-			meta.RunID = r.ID
-			envelope, _ := r.readJSON(envelopeFile)
-			lines = append(lines, beginLine(&meta), sessionLine(r.ID, meta.Backend, gjson.GetBytes(envelope, "session_id").Str))
+		if meta, err := s.run(entry.Name()).Meta(); err == nil {
+			meta.RunID, meta.Prompt = entry.Name(), ""
+			metas = append(metas, meta)
 		}
+	}
+	// Ids hold the local time, and so lose their order when the zone changes.
+	slices.SortStableFunc(metas, func(a, b Meta) int { return a.StartedAt.Compare(b.StartedAt) })
+	var lines []string
+	for _, meta := range metas {
+		envelope, _ := s.run(meta.RunID).readJSON(envelopeFile)
+		lines = append(lines, beginLine(&meta), sessionLine(meta.RunID, meta.Backend, gjson.GetBytes(envelope, "session_id").Str))
 	}
 	if len(lines) > 0 {
 		_ = s.appendIndex(strings.Join(lines, "\n"))

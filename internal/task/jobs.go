@@ -71,7 +71,7 @@ func (p *Project) noteRunning(note *JobNote) error {
 		return nil
 	}
 	for old, other := range readNotes(p.Runtime("running")) {
-		if other.State != JobRunning && time.Since(other.NotedAt) > launchGrace {
+		if other.State != JobRunning && time.Since(other.NotedAt).Abs() > launchGrace {
 			_ = os.Remove(old)
 		}
 	}

@@ -46,6 +46,11 @@ func (c Call) matches(other Call) bool {
 	return c.Task == "" || other.Task == "" || base(c.Task) == base(other.Task)
 }
 
+// live is false too for a ticket from before the clock was set back.
+func (t Ticket) live(now time.Time) bool {
+	return epoch(now) <= t.ExpiresAt && t.CreatedAt <= epoch(now.Add(TicketLife))
+}
+
 func epoch(at time.Time) float64 { return float64(at.UnixMilli()) / 1000 }
 
 // tickets reads the tickets by file, those that cursor-trellis writes included.
@@ -64,7 +69,7 @@ func (p *Project) tickets() map[string]Ticket {
 func (p *Project) IssueTicket(ticket Ticket) error {
 	now := time.Now()
 	for file, old := range p.tickets() {
-		if old.ExpiresAt < epoch(now) {
+		if !old.live(now) {
 			_ = os.Remove(file)
 		}
 	}
@@ -102,7 +107,7 @@ func (p *Project) caller(call Call) (key Key, ticketFile string) {
 		return key, ""
 	}
 	for file, ticket := range p.tickets() {
-		if ticket.ExpiresAt < epoch(time.Now()) || !slices.ContainsFunc(ticket.Calls, call.matches) {
+		if !ticket.live(time.Now()) || !slices.ContainsFunc(ticket.Calls, call.matches) {
 			continue
 		}
 		holder := Key(sanitise(string(ticket.Key)))

@@ -50,7 +50,7 @@ func (a *Author) researchAll(ctx context.Context, models []string, covered int) 
 
 func (a *Author) research(ctx context.Context, model string, maxBytes int) (guide.Findings, error) {
 	saved := filepath.Join(a.researchDir(), url.QueryEscape(model)+".md")
-	if info, err := os.Stat(saved); err == nil && time.Since(info.ModTime()) < researchLife {
+	if info, err := os.Stat(saved); err == nil && time.Since(info.ModTime()).Abs() < researchLife {
 		answer, _ := textfile.Read(saved)
 		if findings := guide.ParseFindings(string(answer), a.redactor, info.ModTime(), maxBytes); findings != nil {
 			return findings, nil
