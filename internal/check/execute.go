@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/redact"
@@ -88,6 +89,13 @@ func (e execution) run(ctx context.Context) (Run, error) {
 	hidden := (r.language == golang || r.language == python) && r.last && len(run.Tests.in(Failed)) > 0
 	if run.OK && !hidden {
 		return run, nil
+	}
+	// Tests of a program's own error handling print those words too, so the disk must bear them out.
+	if out.noSpace {
+		userHome, _ := os.UserHomeDir()
+		if low := disk.Low(e.dir, os.TempDir(), userHome); low != nil {
+			return Run{}, fmt.Errorf("`%s` ran out of space: %w", e.check.Run, low)
+		}
 	}
 	run.OK = false
 	run.Failed, run.Output = run.Tests.in(Failed), out.excerpt.text(redactor.String)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/disk"
 )
 
 const (
@@ -29,6 +31,8 @@ type output struct {
 	xml bytes.Buffer
 	// stopped says that the runner announced that it gave up early.
 	stopped bool
+	// noSpace says that some line spoke of a full disk.
+	noSpace bool
 }
 
 func newOutput(log io.Writer, dir string) *output {
@@ -75,6 +79,7 @@ func (o *output) print(line string) {
 	// A progress bar rewrites its line; only the last state matters.
 	line = line[strings.LastIndexByte(line, '\r')+1:]
 	o.excerpt.add(line)
+	o.noSpace = o.noSpace || strings.Contains(line, "space") && disk.SaysFull(line)
 	if o.logged < maxLog {
 		if o.logged += len(line) + 1; o.logged >= maxLog {
 			line += "\n[the rest of the output was not stored]"

@@ -33,6 +33,15 @@ func (p *plan) planIsolation(ctx context.Context) error {
 		return nil
 	}
 	repo, err := git.Open(ctx, p.Dir)
+	if p.isolation != nil && p.isolation.Repo != p.Dir {
+		if err == nil {
+			_, err = repo.Run(ctx, "show-ref", "--verify", "refs/heads/"+p.isolation.Branch)
+		}
+		if err != nil {
+			return fmt.Errorf("the repository of that conversation is no longer at %s; go to where it is now", p.isolation.Repo)
+		}
+		p.isolation.Repo = repo.Root
+	}
 	if err != nil {
 		return fmt.Errorf("--isolate needs a git repository: %w", err)
 	}

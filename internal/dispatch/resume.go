@@ -86,6 +86,10 @@ func (p *plan) inherit(earlier *run.Run) error {
 	case meta.JobID != "":
 	case meta.Isolation != nil:
 		p.Isolate, p.isolation, p.Dir = true, meta.Isolation, meta.Isolation.Repo
+		// planIsolation looks for the branch in the caller's own repository.
+		if needDirectory(p.Dir) != nil {
+			p.Dir = p.callerDir
+		}
 	case p.Isolate && p.Resume != "":
 		return errors.New("a conversation stays in the directory where it began; leave --isolate out, or start a new one")
 	default:

@@ -44,13 +44,17 @@ type completion[S, R any] struct {
 	err    error
 }
 
+// errAbandoned cancels the steps of a driver that cannot go on. Nobody has asked to stop, so a machine
+// that runs within such a step is left as it is, to be resumed with the outer one.
+var errAbandoned = errors.New("the plan that it belongs to was interrupted")
+
 // Run drives the machine until it finishes. Cancelling ctx stops the machine, which still takes the steps that end it.
 func (d Driver[S, R]) Run(ctx context.Context) error {
-	running := map[string]context.CancelFunc{}
+	running := map[string]context.CancelCauseFunc{}
 	completions := make(chan completion[S, R])
 	defer func() {
 		for _, cancel := range running {
-			cancel()
+			cancel(errAbandoned)
 		}
 		for range running {
 			<-completions
@@ -59,6 +63,9 @@ func (d Driver[S, R]) Run(ctx context.Context) error {
 	stopRequested := ctx.Done()
 	for last := time.Now(); ; {
 		if stopRequested != nil && ctx.Err() != nil {
+			if errors.Is(context.Cause(ctx), errAbandoned) {
+				return errAbandoned
+			}
 			stopRequested = nil
 			d.Machine.Stop()
 		}
@@ -72,7 +79,7 @@ func (d Driver[S, R]) Run(ctx context.Context) error {
 			if cancel, begun := running[step.ID()]; !begun {
 				running[step.ID()] = d.begin(ctx, step, completions)
 			} else if step.Unwanted() {
-				cancel()
+				cancel(nil)
 			}
 		}
 		var timeUp <-chan time.Time
@@ -83,20 +90,20 @@ func (d Driver[S, R]) Run(ctx context.Context) error {
 		case <-stopRequested:
 		case <-timeUp:
 		case done := <-completions:
-			running[done.step.ID()]()
+			running[done.step.ID()](nil)
 			delete(running, done.step.ID())
 			if done.err != nil {
-				return errors.Join(done.err, d.Record())
+				return done.err
 			}
 			d.Machine.Apply(done.step, done.result)
 		}
 	}
 }
 
-func (d Driver[S, R]) begin(ctx context.Context, step S, completions chan<- completion[S, R]) context.CancelFunc {
-	stepCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+func (d Driver[S, R]) begin(ctx context.Context, step S, completions chan<- completion[S, R]) context.CancelCauseFunc {
+	stepCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	if step.Unwanted() {
-		cancel()
+		cancel(nil)
 	}
 	go func() {
 		result, err := d.Perform(stepCtx, step)

@@ -264,7 +264,7 @@ func (m *Manager) Diff(ctx context.Context, job *record.Job, dir string, w io.Wr
 	repo, err := m.openRepo(ctx, job.Repo)
 	if err != nil {
 		if repo, err = m.openRepo(ctx, dir); err != nil {
-			return fmt.Errorf("the repository of job %s is no longer at %s; run this command from where it is now", job.ID, job.Repo)
+			return movedError(job.ID, job.Repo)
 		}
 	}
 	return repo.Patch(ctx, w, job.Base, job.Head)

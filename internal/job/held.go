@@ -12,10 +12,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/drive"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/record"
+	"github.com/convene-dev/convene/internal/redact"
 )
 
 // ErrBusy means that another process holds the job.
@@ -58,6 +60,10 @@ func (m *Manager) Create(ctx context.Context, p *Proposal) (held *Held, err erro
 	if _, err := m.db.JobState(ctx, spec.ID); !errors.Is(err, fs.ErrNotExist) {
 		return held, cmp.Or(err, fmt.Errorf("the id %s is taken; run the command again", spec.ID))
 	}
+	if spec.Parent == "" {
+		// Only a repository with no jobs is searched for those from before a move, so this is the last chance.
+		_, _ = m.ListIn(ctx, p.repo.Root, 1)
+	}
 	if err := m.beginTask(ctx, p); err != nil {
 		return held, err
 	}
@@ -95,10 +101,10 @@ func (m *Manager) Hold(ctx context.Context, id, dir string) (*Held, error) {
 func (h *Held) load(ctx context.Context, id, dir string) error {
 	state, err := h.manager.db.JobState(ctx, id)
 	if err == nil {
-		err = json.Unmarshal(state, &h.State)
+		h.Dossier, err = OpenDossier(h.manager.db.Papers(id))
 	}
 	if err == nil {
-		h.Dossier, err = OpenDossier(h.manager.db.Papers(id))
+		err = json.Unmarshal(state, &h.State)
 	}
 	if err != nil {
 		return fmt.Errorf("job %s: %w", id, err)
@@ -178,15 +184,33 @@ func (h *Held) Drive(ctx context.Context, watch func(*record.Job)) (*record.Job,
 			return worker.Perform(ctx, &state, step)
 		},
 	}.Run(ctx)
+	if err != nil && gone(h.repo) {
+		err = movedError(h.Spec.ID, h.Spec.Repo)
+	}
+	if err != nil {
+		h.noteInterruption(err)
+	}
 	h.Release()
 	job := h.report
 	if err != nil {
-		err = fmt.Errorf("job %s was interrupted: %w; nothing is lost, and `convene job resume %[1]s` continues it", h.Spec.ID, err)
+		// A child's error becomes its plan's, and it is the plan that is resumed.
+		if err = disk.Advise(err); h.Spec.Parent == "" {
+			err = fmt.Errorf("job %s was interrupted: %w; nothing is lost, and `convene job resume %[1]s` continues it", h.Spec.ID, err)
+		}
 		job = new(*job)
 		job.Outcome, job.Reason, job.VerifiedBy, job.CostUSD = record.Interrupted, err.Error(), []string{}, nil
 	}
 	h.manager.notify(context.WithoutCancel(ctx), job)
 	return job, err
+}
+
+// noteInterruption stores why the driver gave up, if it can, for whoever looks at the job later.
+func (h *Held) noteInterruption(cause error) {
+	if state := h.recorded.Load(); state != nil && h.report.Outcome == record.Running {
+		report := *h.report
+		report.Reason = redact.New(os.Environ()).String(disk.Advise(cause).Error())
+		_ = h.manager.db.SaveJob(context.Background(), h.repo.CommonDir, &report, *state)
+	}
 }
 
 // Detach hands the job to a process of its own, which outlives this one and its terminal.

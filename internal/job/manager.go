@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/record"
@@ -100,7 +102,11 @@ func (m *Manager) Get(ctx context.Context, id string) (*record.Job, error) {
 // Find is Get, except that no id means the newest job of the repository that holds dir.
 func (m *Manager) Find(ctx context.Context, dir, id string) (*record.Job, error) {
 	if id != "" {
-		return m.Get(ctx, id)
+		job, err := m.Get(ctx, id)
+		if errors.Is(err, ErrNoJob) {
+			err = m.unrecorded(ctx, dir, id, err)
+		}
+		return job, err
 	}
 	jobs, err := m.ListIn(ctx, dir, 1)
 	if err != nil {
@@ -138,13 +144,21 @@ func (m *Manager) List(ctx context.Context, filter store.JobFilter) ([]*record.J
 			return nil, err
 		}
 		if jobs[i] = again[0]; again[0].Outcome == record.Running {
-			again[0].Outcome, again[0].Reason = record.Interrupted, "its driver died"
+			again[0].Outcome, again[0].Reason = record.Interrupted, cmp.Or(again[0].Reason, m.whyDriverDied())
 			if slices.ContainsFunc(again[0].Steps, func(step record.Step) bool { return step.EndedAt.IsZero() && len(step.Runs) > 0 }) {
 				again[0].CostUSD = nil // a run's cost is counted when its step ends
 			}
 		}
 	}
 	return jobs, err
+}
+
+// whyDriverDied guesses for a driver that left no word, as none can on a full disk.
+func (m *Manager) whyDriverDied() string {
+	if low := disk.Low(string(m.home)); low != nil {
+		return "its driver died, perhaps because " + low.Error()
+	}
+	return "its driver died"
 }
 
 // watchInterval is how often another process's job is read for a watcher. Its end is seen at once.

@@ -7,21 +7,42 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/git"
+	"github.com/convene-dev/convene/internal/store"
 )
 
-// findRepo opens the job's repository. If that is gone and dir's holds the job's commits, it has moved there.
+func movedError(id, from string) error {
+	return fmt.Errorf("the repository of job %s is no longer at %s; go to where it is now", id, from)
+}
+
+func gone(repo *git.Repo) bool {
+	_, err := os.Stat(repo.CommonDir)
+	return err != nil
+}
+
+// Interrupts reports whether a step's error says nothing about the work, because the disk is full or the
+// repository has moved. Such a step has no result, and a resume repeats it.
+func (w *Worker) Interrupts(err error) bool { return disk.Full(err) || err != nil && gone(w.repo) }
+
+// findRepo opens the job's repository. If dir's has the job's branch and the old place does not, it has moved there.
 func (h *Held) findRepo(ctx context.Context, dir string) (err error) {
 	spec := h.Spec
+	hasBranch := func(repo *git.Repo) bool {
+		_, err := repo.Resolve(ctx, spec.Ref())
+		return err == nil
+	}
 	if _, err := os.Stat(filepath.Join(spec.Repo, ".git")); err == nil {
-		h.repo, err = h.manager.openRepo(ctx, spec.Repo)
-		return err
+		if h.repo, err = h.manager.openRepo(ctx, spec.Repo); err != nil || hasBranch(h.repo) {
+			return err
+		}
 	}
-	if h.repo, err = h.manager.openRepo(ctx, dir); err == nil {
-		_, err = h.repo.Resolve(ctx, spec.Ref())
-	}
-	if err != nil {
-		return fmt.Errorf("the repository of job %s is no longer at %s; run this command from where it is now", spec.ID, spec.Repo)
+	if here, err := h.manager.openRepo(ctx, dir); err == nil && hasBranch(here) {
+		h.repo = here
+	} else if h.repo == nil {
+		return movedError(spec.ID, spec.Repo)
+	} else {
+		return nil
 	}
 	for _, path := range []*string{&spec.ProjectFolder, &spec.Repo} {
 		if relative, err := filepath.Rel(spec.Repo, *path); err == nil && filepath.IsLocal(relative) {
@@ -36,6 +57,9 @@ func (h *Held) findRepo(ctx context.Context, dir string) (err error) {
 
 // followMove claims the jobs whose branches are in repo while their own repository is gone. It reports whether it found any.
 func (m *Manager) followMove(ctx context.Context, repo *git.Repo) (found bool) {
+	if jobs, _ := m.db.Jobs(ctx, store.JobFilter{Limit: 1}); len(jobs) == 0 {
+		return false
+	}
 	branches, _ := repo.Run(ctx, "for-each-ref", "--sort=committerdate", "--format=%(refname:lstrip=3)", "refs/heads/convene/")
 	for id := range strings.FieldsSeq(branches) {
 		if job, err := m.Get(ctx, id); err == nil {
@@ -46,4 +70,16 @@ func (m *Manager) followMove(ctx context.Context, repo *git.Repo) (found bool) {
 		}
 	}
 	return found
+}
+
+// unrecorded adds to Get's error when the job's branch has outlived its record, as after a damaged database.
+func (m *Manager) unrecorded(ctx context.Context, dir, id string, cause error) error {
+	branch := "convene/" + strings.TrimPrefix(id, "convene/")
+	if repo, err := m.openRepo(ctx, dir); err == nil {
+		if _, err := repo.Resolve(ctx, "refs/heads/"+branch); err == nil {
+			return fmt.Errorf("%w: %s has no record of it, but its work is on the branch %s; `convene run --base %[3]s BRIEF` goes on from there",
+				ErrNoJob, m.home, branch)
+		}
+	}
+	return cause
 }

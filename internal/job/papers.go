@@ -26,6 +26,8 @@ type Papers interface {
 
 // Spec is everything that was settled before a job began. Later settings do not change it, except to mend a broken set-up.
 type Spec struct {
+	// Version is that of the whole job: its state and all its papers.
+	Version   int         `json:"version"`
 	ID        string      `json:"id"`
 	Kind      record.Kind `json:"kind"`
 	Title     string      `json:"title"`
@@ -124,13 +126,21 @@ type Dossier struct {
 
 const specPaper = "spec"
 
+// formatVersion rises with any change to a job's state or papers that an older program would misread.
+const formatVersion = 1
+
 // OpenDossier reads the job that papers belong to.
 func OpenDossier(papers Papers) (*Dossier, error) {
 	d := &Dossier{Spec: new(Spec), Papers: papers, accounts: map[string]account{}}
-	return d, getPaper(papers, specPaper, d.Spec)
+	err := getPaper(papers, specPaper, d.Spec)
+	if d.Spec.Version > formatVersion {
+		return nil, fmt.Errorf("it was recorded by a newer convene (format %d, this one knows %d); upgrade convene", d.Spec.Version, formatVersion)
+	}
+	return d, err
 }
 
 func newDossier(papers Papers, spec *Spec) (*Dossier, error) {
+	spec.Version = formatVersion
 	d := &Dossier{Spec: spec, Papers: papers, accounts: map[string]account{}}
 	if len(spec.Children) > 0 {
 		if err := d.file(progressPaper, account{Progress: startingProgress(spec)}); err != nil {

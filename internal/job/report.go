@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/record"
 )
@@ -50,6 +51,9 @@ func (d *Dossier) Report(s *State) (*record.Job, error) {
 	}
 	if s.Finished {
 		job.Outcome, job.Cause, job.Reason = s.Ending.Outcome, string(s.Ending.Cause), d.reason(s)
+		if job.Outcome == record.Failed || job.Outcome == record.Verified {
+			job.Reason += disk.Advice(job.Reason)
+		}
 	}
 	if job.Outcome == record.Verified {
 		if job.Reason != "" {

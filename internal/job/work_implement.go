@@ -95,6 +95,9 @@ func (w *Worker) implement(ctx context.Context, s *State, step Step) (Result, ac
 	if reply.Error == harness.BadSession {
 		said.Notes = append(said.Notes, fmt.Sprintf("%s could not resume its conversation, so a new one was given the whole brief.", call.Model))
 	}
+	if dir.Remade && result.Commit == s.Head {
+		said.Notes = append(said.Notes, "The implementer's checkout was deleted before its turn was saved, so that turn's edits are gone; earlier rounds are kept. To free space safely, use `convene gc`.")
+	}
 	if len(strayed) > 0 {
 		said.Notes = append(said.Notes, "Your own working tree changed while the implementer ran: "+plain.List(strayed, 10)+
 			". If that was not you, the agent wrote outside its checkout; those edits are not part of the job.")

@@ -70,6 +70,8 @@ func (w *Worker) Perform(ctx context.Context, state *State, step Step) (Result, 
 		return Result{}, err
 	} else if err != nil && ctx.Err() != nil {
 		result, said = Result{Aborted: true}, account{Summary: string(step.Kind) + " called off", Problem: "it was stopped"}
+	} else if w.Interrupts(err) && step.Kind != Land {
+		return Result{}, err
 	} else if err != nil {
 		problem := w.redactor.String(err.Error())
 		result, said = Result{Broke: true}, account{Summary: fmt.Sprintf("%s failed: %s", step.Kind, problem), Problem: problem}
@@ -119,10 +121,28 @@ func (w *Worker) begun(call Call) bool {
 	return err != nil || meta.JobID == w.Spec.ID
 }
 
+// stopped reports whether that run has already ended by being stopped.
+func (w *Worker) stopped(id string) bool {
+	found, err := w.agents.Runs.Get(id)
+	if err != nil {
+		return false
+	}
+	envelope, _ := found.Envelope()
+	return envelope.ErrorKind == harness.Stopped
+}
+
 // run starts the step's agents, or finds what became of them.
 func (w *Worker) run(ctx context.Context, requests ...dispatch.Request) ([]run.Envelope, error) {
+	wasStopped := make([]bool, len(requests))
+	for i, request := range requests {
+		wasStopped[i] = w.stopped(request.RunID)
+	}
 	envelopes, err := w.agents.RunTogether(ctx, requests)
 	for i, envelope := range envelopes {
+		// A driver that gives up stops its agents. Resuming the job is the word to go on, not to end as stopped.
+		if wasStopped[i] && ctx.Err() == nil {
+			envelopes[i].Fail(harness.Crashed, "it was cut short when the job was interrupted")
+		}
 		// Ids are short. Another job's answer must never count for this one.
 		if envelope.JobID != w.Spec.ID {
 			envelopes[i] = run.Envelope{CostUSD: new(0.0), Route: requests[i].Model}

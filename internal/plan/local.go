@@ -50,10 +50,12 @@ func (Planner) Run(ctx context.Context, parent *job.Held, parentState *job.State
 		},
 		Perform: func(ctx context.Context, step Step) (Result, error) {
 			if step.Batch == nil {
-				return runChild(ctx, parent, parentState.Rules, state.JobID(step.Child), step, board)
+				return runChild(ctx, parent, worker, parentState.Rules, state.JobID(step.Child), step, board)
 			}
 			result, err := Integrate(ctx, worker, step)
-			if err != nil {
+			if worker.Interrupts(err) {
+				return Result{}, err
+			} else if err != nil {
 				problem.Store("the merge queue failed: " + err.Error())
 				return Result{Broke: ctx.Err() == nil}, nil
 			}
@@ -78,11 +80,13 @@ func (Planner) Run(ctx context.Context, parent *job.Held, parentState *job.State
 }
 
 // runChild takes a child's job to its end, from wherever it stands: not begun, interrupted, or ended.
-func runChild(ctx context.Context, parent *job.Held, rules job.Rules, id string, step Step, board *Board) (Result, error) {
+func runChild(ctx context.Context, parent *job.Held, worker *job.Worker, rules job.Rules, id string, step Step, board *Board) (Result, error) {
 	child, err := parent.HoldChild(ctx, id, step.Child, step.Onto, rules)
 	if err != nil {
 		if ctx.Err() != nil {
 			return Result{}, nil
+		} else if worker.Interrupts(err) {
+			return Result{}, err
 		}
 		board.Explain(step.Child, err.Error())
 		return Result{Outcome: record.Failed, Cause: job.CauseSetup}, nil
@@ -94,7 +98,9 @@ func runChild(ctx context.Context, parent *job.Held, rules job.Rules, id string,
 	}
 	// A refusal means that the job has ended and this step has nothing to add, so its outcome stands.
 	if !child.State.Finished || ctx.Err() == nil {
-		if err := child.Resume(context.WithoutCancel(ctx), resumption); err != nil && (!child.State.Finished || step.Returned && !errors.Is(err, job.ErrEnded)) {
+		if err := child.Resume(context.WithoutCancel(ctx), resumption); worker.Interrupts(err) {
+			return Result{}, err
+		} else if err != nil && (!child.State.Finished || step.Returned && !errors.Is(err, job.ErrEnded)) {
 			board.Explain(step.Child, err.Error())
 			return Result{Outcome: record.Failed, Commit: child.State.Head, Spent: child.State.Spent}, nil
 		}
