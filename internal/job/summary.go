@@ -118,12 +118,17 @@ func Activity(event harness.Event) string {
 	case harness.EventReasoning:
 		return "thinking"
 	case harness.EventToolCall:
-		for _, subject := range gjson.GetManyBytes(event.Args, "command", "file_path", "path", "pattern", "description") {
-			if subject.Exists() {
-				return plain.Line(event.Name+" "+plain.Cut(subject.String(), 400), 200)
-			}
+		return plain.Line(event.Name+" "+ToolSubject(event), 200)
+	}
+	return ""
+}
+
+// ToolSubject is the argument that says most about a tool call, or "".
+func ToolSubject(call harness.Event) string {
+	for _, subject := range gjson.GetManyBytes(call.Args, "command", "file_path", "filePath", "path", "changes.0.path", "pattern", "description", "title") {
+		if subject.Exists() {
+			return plain.Cut(subject.String(), 400)
 		}
-		return event.Name
 	}
 	return ""
 }

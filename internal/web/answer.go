@@ -51,7 +51,7 @@ func statusOf(r *http.Request, err error) int {
 		return known.status
 	}
 	switch {
-	case errors.Is(err, job.ErrNoJob), errors.Is(err, run.ErrNotFound), errors.Is(err, task.ErrNotFound):
+	case errors.Is(err, job.ErrNoJob), errors.Is(err, run.ErrNotFound), errors.Is(err, task.ErrNotFound), errors.Is(err, task.ErrNoProject):
 		return http.StatusNotFound
 	case r.Method == http.MethodPost:
 		return http.StatusConflict

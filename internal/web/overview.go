@@ -84,7 +84,7 @@ func (s *Server) overview(r *http.Request) (Overview, error) {
 		}
 	}
 	active, _ := s.ledger.Active()
-	view.Agents = each(active, runRow)
+	view.Agents = each(active, s.runRow)
 	return view, err
 }
 

@@ -28,8 +28,9 @@ type RunRow struct {
 	Status run.State `json:"status"`
 	Role   string    `json:"role"`
 	Model  string    `json:"model"`
-	Prompt string    `json:"prompt"`
-	Folder string    `json:"folder"`
+	// Title is its job's, or the start of its prompt.
+	Title  string `json:"title"`
+	Folder string `json:"folder"`
 	// Note is what the agent is doing, why it waits, or why it failed.
 	Note       string   `json:"note"`
 	CostUSD    *float64 `json:"cost_usd"`
@@ -39,11 +40,11 @@ type RunRow struct {
 }
 
 // runRow puts any trouble in the row, so that one damaged run does not hide the rest.
-func runRow(r *run.Run) RunRow {
+func (s *Server) runRow(r *run.Run) RunRow {
 	summary, summaryErr := r.Summary()
 	row := RunRow{
 		ID: r.ID, JobID: summary.JobID, Status: summary.Status, Role: *cmp.Or(summary.Role, new("")), Model: summary.Backend,
-		Prompt: plain.Line(summary.Prompt, 200), Folder: filepath.Base(summary.Dir), Note: summary.WaitingFor, StartedAt: summary.StartedAt,
+		Title: cmp.Or(s.jobTitle(summary.JobID), plain.Line(summary.Prompt, 200)), Folder: filepath.Base(summary.Dir), Note: summary.WaitingFor, StartedAt: summary.StartedAt,
 	}
 	if summary.Model != nil {
 		row.Model += "/" + *summary.Model
@@ -63,6 +64,20 @@ func runRow(r *run.Run) RunRow {
 	return row
 }
 
+func (s *Server) jobTitle(id string) string {
+	if title, known := s.titles.Load(id); known {
+		return title.(string)
+	} else if id == "" {
+		return ""
+	}
+	found, err := s.jobs.Get(s.lifetime, id)
+	if err != nil {
+		return ""
+	}
+	s.titles.Store(id, found.Title)
+	return found.Title
+}
+
 // RunList is the newest runs.
 type RunList struct {
 	Runs []RunRow `json:"runs"`
@@ -71,7 +86,7 @@ type RunList struct {
 
 func (s *Server) listRuns(*http.Request) (RunList, error) {
 	runs, err := s.runs.List(run.Filter{}, listedRuns+1)
-	return RunList{each(runs[:min(len(runs), listedRuns)], runRow), len(runs) > listedRuns}, err
+	return RunList{each(runs[:min(len(runs), listedRuns)], s.runRow), len(runs) > listedRuns}, err
 }
 
 // RunView is a run's page, less its transcript.
@@ -87,7 +102,7 @@ func (s *Server) showRun(r *http.Request) (RunView, error) {
 		return RunView{}, err
 	}
 	meta, err := found.Meta()
-	return RunView{runRow(found), meta.Prompt, meta.Access}, err
+	return RunView{s.runRow(found), meta.Prompt, meta.Access}, err
 }
 
 func (s *Server) stopRun(r *http.Request) (RunView, error) {
@@ -101,25 +116,37 @@ func (s *Server) stopRun(r *http.Request) (RunView, error) {
 	return s.showRun(r)
 }
 
+// Transcript is a page of a run's events.
+type Transcript struct {
+	run.Page
+	Events []Event `json:"events"`
+}
+
+// Event is one of them, cut to what a page can show.
+type Event struct {
+	harness.Event
+	Subject string `json:"subject,omitempty"`
+}
+
 // showEvents answers with the events after one offset, or before another, or else the newest.
-func (s *Server) showEvents(r *http.Request) (page run.Page, err error) {
+func (s *Server) showEvents(r *http.Request) (Transcript, error) {
 	found, err := s.runs.Get(r.PathValue("id"))
 	after, afterErr := number(r, "after", -1)
 	before, beforeErr := number(r, "before", run.StreamEnd)
 	if err = cmp.Or(err, afterErr, beforeErr); err != nil {
-		return page, err
+		return Transcript{}, err
 	}
+	var page run.Page
 	if after >= 0 {
 		page, err = found.EventsAfter(after, pageEvents)
 	} else {
 		page, err = found.EventsBefore(before, pageEvents)
 	}
-	page.Events = each(page.Events, shorten)
-	return page, err
+	return Transcript{page, each(page.Events, shorten)}, err
 }
 
-func shorten(event harness.Event) harness.Event {
-	text := plain.Cut(event.Text, MaxTextChars)
+func shorten(event harness.Event) Event {
+	subject, text := job.ToolSubject(event), plain.Cut(event.Text, MaxTextChars)
 	event.Text, event.Truncated = text, event.Truncated || text != event.Text
 	for _, value := range []*json.RawMessage{&event.Args, &event.Data} {
 		if len(*value) > MaxTextChars {
@@ -127,5 +154,5 @@ func shorten(event harness.Event) harness.Event {
 			event.Truncated = true
 		}
 	}
-	return event
+	return Event{event, subject}
 }

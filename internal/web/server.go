@@ -52,6 +52,8 @@ type Server struct {
 	runs     run.Store
 	ledger   *run.Ledger
 	redactor redact.Redactor
+	// titles holds jobs' titles by id, as they never change.
+	titles sync.Map
 }
 
 // Listen binds the port and opens home's records. Serve must follow.

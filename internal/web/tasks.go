@@ -27,19 +27,42 @@ type TaskCard struct {
 	Priority string `json:"priority"`
 	Assignee string `json:"assignee"`
 	Parent   string `json:"parent"`
-	Children int    `json:"children"`
-	Done     int    `json:"done"`
+	// State is where a child stands in its parent's task map.
+	State    task.State `json:"state"`
+	Children int        `json:"children"`
+	Done     int        `json:"done"`
 	// JobID and JobStatus are those of its latest job, if it has had one.
 	JobID     string `json:"job_id"`
 	JobStatus string `json:"job_status"`
 }
 
-func taskCard(row task.Row) TaskCard {
-	last, _ := row.LastJob()
-	if last.Landed {
-		last.State = "landed"
-	}
-	return TaskCard{row.Name, row.Title, row.Status, row.Priority, row.Assignee, row.Parent, len(row.Children), row.Done, last.ID, last.State}
+// cards describes the project's open tasks, each parent before its children.
+func cards(project *task.Project) ([]TaskCard, []error) {
+	rows, problems := project.Outline(task.Filter{})
+	states := map[string]task.State{}
+	return each(rows, func(row task.Row) TaskCard {
+		card := TaskCard{
+			Name: row.Name, Title: row.Title, Status: row.Status, Priority: row.Priority, Assignee: row.Assignee,
+			Parent: row.Parent, State: states[row.Name], Children: len(row.Children), Done: row.Done,
+		}
+		last, _ := row.LastJob()
+		if card.JobID, card.JobStatus = last.ID, last.State; last.Landed {
+			card.JobStatus = "landed"
+		}
+		if len(row.Children) == 0 {
+			return card
+		}
+		if children, err := row.Map(); err == nil {
+			settled := 0
+			for _, child := range children.Children {
+				if states[child.ID] = child.State; child.State.Settled() {
+					settled++
+				}
+			}
+			card.Done = max(card.Done, settled)
+		}
+		return card
+	}), problems
 }
 
 func (s *Server) showBoard(*http.Request) (Board, error) {
@@ -49,8 +72,8 @@ func (s *Server) showBoard(*http.Request) (Board, error) {
 	} else if err != nil {
 		return Board{}, err
 	}
-	rows, problems := project.Outline(task.Filter{})
-	board := Board{Project: filepath.Base(project.Root), Tasks: each(rows, taskCard), Problems: each(problems, error.Error)}
+	tasks, problems := cards(project)
+	board := Board{Project: filepath.Base(project.Root), Tasks: tasks, Problems: each(problems, error.Error)}
 	for _, names := range project.Archive() {
 		board.Archived += len(names)
 	}
@@ -64,7 +87,7 @@ type TaskView struct {
 	// Next is the workflow's next step, and Why the facts that lead to it.
 	Next      string     `json:"next"`
 	Why       []string   `json:"why"`
-	Children  []string   `json:"children"`
+	Children  []TaskCard `json:"children"`
 	Documents []Document `json:"documents"`
 }
 
@@ -80,7 +103,9 @@ func (s *Server) showTask(r *http.Request) (TaskView, error) {
 		return TaskView{}, err
 	}
 	name := r.PathValue("name")
-	if !slices.Contains(project.Names(), name) {
+	tasks, _ := cards(project)
+	at := slices.IndexFunc(tasks, func(card TaskCard) bool { return card.Name == name })
+	if at < 0 {
 		return TaskView{}, problem(http.StatusNotFound, "no open task is named %q; it may have been archived", name)
 	}
 	found, err := project.Lookup(name)
@@ -91,7 +116,12 @@ func (s *Server) showTask(r *http.Request) (TaskView, error) {
 	if err != nil {
 		step.Why = append(step.Why, err.Error())
 	}
-	view := TaskView{taskCard(task.Row{Task: found}), found.Path(), step.Title, orEmpty(step.Why), orEmpty(found.Children), []Document{}}
+	view := TaskView{tasks[at], found.Path(), step.Title, orEmpty(step.Why), []TaskCard{}, []Document{}}
+	for _, card := range tasks {
+		if card.Parent == name {
+			view.Children = append(view.Children, card)
+		}
+	}
 	for _, file := range []string{task.PRDFile, task.DesignFile, task.PlanFile, task.VerifyFile, task.HandoffFile} {
 		if text := found.Text(file); text != "" {
 			view.Documents = append(view.Documents, Document{file, s.shown(text)})

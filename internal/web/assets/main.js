@@ -82,6 +82,7 @@ listeners.add((change) => {
   }
 });
 addEventListener("hashchange", showPage);
+addEventListener("resize", () => here().section === "routing" && refreshPage());
 setInterval(() => {
   for (const time of document.querySelectorAll("[data-since]:not([data-since=''])")) time.textContent = duration(Date.now() - Date.parse(time.getAttribute("data-since") ?? ""));
 }, 1000);

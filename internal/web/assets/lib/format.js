@@ -35,8 +35,8 @@ export const clock = (time) => new Date(time).toTimeString().slice(0, 8);
 /** @param {string} keyword */
 export const words = (keyword) => keyword.replaceAll("_", " ");
 
-/** @param {string} text */
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Starts a sentence, unless it starts with a name such as a path or a model. @param {string} text */
+export const capital = (text) => text.replace(/^[a-z](?=[a-z']*[:,]?( |$))/, (letter) => letter.toUpperCase());
 
 /** Drops the colour codes that programs print for a terminal. @param {string} text */
 export const uncoloured = (text) => text.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "");

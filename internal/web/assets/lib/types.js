@@ -5,7 +5,7 @@
  * @typedef {{date: string, runs: number, known_cost_usd: number, unpriced: number, tokens: number}} Day
  * @typedef {{id: string, kind: string, title: string, status: string, note: string, repo: string, cost: string, rounds: number,
  *   added: number, deleted: number, started_at: string}} JobRow
- * @typedef {{id: string, job_id: string, status: string, role: string, model: string, prompt: string, folder: string, note: string,
+ * @typedef {{id: string, job_id: string, status: string, role: string, model: string, title: string, folder: string, note: string,
  *   cost_usd: ?number, tokens: number, started_at: string, duration_ms: number}} RunRow
  * @typedef {{running: JobRow[], waiting: JobRow[], ready: JobRow[], more: boolean, recent: JobRow[], agents: RunRow[], days: Day[]}} Overview
  * @typedef {{jobs: JobRow[], more: boolean}} JobList
@@ -32,15 +32,15 @@
  * @typedef {{path: string, notes: string[], lines: DiffLine[]}} FileDiff
  * @typedef {{head: string, files: FileDiff[], cut: boolean}} Diff
  * @typedef {{t: string, ts: string, role?: string, text?: string, name?: string, args?: any, ok?: boolean, output?: string, truncated?: boolean,
- *   event?: string, data?: any}} RunEvent
- * @typedef {{events: RunEvent[], start: number, end: number, more: boolean}} Page
+ *   subject?: string, event?: string, data?: any}} RunEvent
+ * @typedef {{events: RunEvent[], start: number, end: number, more: boolean}} Transcript
  */
 
 /**
  * @typedef {{name: string, title: string, status: string, priority: string, assignee: string, parent: string, children: number, done: number,
- *   job_id: string, job_status: string}} TaskCard
+ *   state: string, job_id: string, job_status: string}} TaskCard
  * @typedef {{project: string, tasks: TaskCard[], archived: number, problems: string[]}} Board
- * @typedef {{task: TaskCard, path: string, next: string, why: string[], children: string[], documents: {name: string, text: string}[]}} TaskView
+ * @typedef {{task: TaskCard, path: string, next: string, why: string[], children: TaskCard[], documents: {name: string, text: string}[]}} TaskView
  */
 
 /**

@@ -28,10 +28,10 @@ export async function runPage({ id }) {
     if (await dialog("Stop this run?", "This ends the agent and every process that it started.", "Stop")) await attempt(() => post(url`runs/${id}/stop`, {}));
     announce();
   };
-  const details = facts(run.model, access && access + " access", h("span.mono", null, run.id),
+  const details = facts(run.role, run.model, access && access + " access", h("span.mono", null, run.id),
     ...(isLive(run) ? [since(run.started_at)] : [money(run.cost_usd), run.tokens > 0 && compact(run.tokens) + " tokens", [took(run.duration_ms), ", started ", when(run.started_at)]]));
   return [
-    heading(run.job_id ? `${capital(run.role)} for job ${run.job_id}` : run.prompt, [badge(run.status, run.status === "ok" ? "finished" : run.status), details],
+    heading(run.title, [badge(run.status, run.status === "ok" ? "finished" : run.status), details],
       run.job_id ? h("a.button", { href: url`#/jobs/${run.job_id}?tab=timeline&show=${id}` }, "Open job") : isLive(run) && h("button", { onclick: stop, "data-hotkey": "S" }, "Stop"),
       ["#/runs", "Runs"]),
     run.status !== "running" && run.note && notice(run.status, prose(capital(run.note))),

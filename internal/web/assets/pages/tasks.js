@@ -3,7 +3,7 @@
 import { get, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capital, words } from "../lib/format.js";
-import { badge, empty, facts, heading, notice, prose, section } from "../parts/widgets.js";
+import { badge, empty, facts, heading, mark, notice, prose, section } from "../parts/widgets.js";
 
 /** @import {Board, Place, TaskCard, TaskView} from "../lib/types.js" */
 
@@ -11,8 +11,8 @@ import { badge, empty, facts, heading, notice, prose, section } from "../parts/w
 const shownCards = 60;
 
 /** A task's job says more about where it stands than its status does. @param {TaskCard} task */
-function columnOf({ status, job_status }) {
-  if (status === "completed" || job_status === "landed") return "done";
+function columnOf({ status, state, job_status }) {
+  if (status === "completed" || state === "integrated" || job_status === "landed") return "done";
   if (status === "cancelled" || !job_status || job_status === "discarded") return status;
   return { running: "in_progress", verified: "verified" }[job_status] ?? "needs_you";
 }
@@ -47,14 +47,15 @@ function card(task, parent) {
     parent && h("small.muted", null, parent),
     h("strong", null, task.title),
     h("div.task-tags", null, task.priority && h("span.tag", null, task.priority), task.children > 0 && h("span.tag", null, `${task.done}/${task.children} done`),
-      task.job_status && badge(task.job_status), task.assignee && h("small.muted", null, task.assignee)));
+      task.job_status && badge(task.state === "integrated" ? task.state : task.job_status), task.assignee && h("small.muted", null, task.assignee)));
 }
 
 /** @param {Place} place */
 export async function taskPage({ id }) {
   /** @type {TaskView} */
   const { task, path, next, why, children, documents } = await get(url`tasks/${id}`);
-  const link = (/** @type {string} */ name) => h("a.row.mono", { href: url`#/tasks/${name}`, "data-item": true }, name);
+  const link = (/** @type {TaskCard} */ child) => h("a.row", { href: url`#/tasks/${child.name}`, "data-item": true },
+    mark(child.state), h("strong.row-main", null, child.title), badge(child.state || child.status));
   return [
     heading(task.title, [badge(task.status), facts(task.priority, task.assignee, h("span.mono", null, path))],
       task.job_id && h("a.button", { href: url`#/jobs/${task.job_id}` }, "Open job"), task.parent ? [url`#/tasks/${task.parent}`, "Parent task"] : ["#/tasks", "Tasks"]),

@@ -44,10 +44,9 @@ function verdict(text) {
 }
 
 /** @param {RunEvent} event */
-function toolCall({ name, args }) {
-  const subject = ["command", "file_path", "path", "pattern", "description"].map((key) => args?.[key]).find((value) => typeof value === "string") ?? "";
+function toolCall({ name, subject, args }) {
   return h("details.call", null,
-    h("summary", null, h("strong", null, subject && name?.includes(subject) ? "" : name), h("span.mono.subject", null, subject.slice(0, 400))),
+    h("summary", null, h("strong", null, name), h("span.mono.subject", null, subject)),
     h("pre", null, JSON.stringify(args ?? {}, null, 2)));
 }
 

@@ -16,6 +16,7 @@ const paths = {
   warn: ring + "M8 4.75v3.75M8 11v.1",
   done: ring + "M4.75 8h6M8.5 5.5L11 8l-2.5 2.5",
   idle: ring,
+  past: ring + "M8 6.75a1.25 1.25 0 1 0 0 2.5a1.25 1.25 0 1 0 0-2.5M8 8v.1",
   off: ring + "M5.5 8h5",
   busy: "M8 1.75a6.25 6.25 0 1 1-6.25 6.25",
   theme: ring + "M8 1.75v12.5M8 5l4.5 0M8 8h6M8 11h4.5",

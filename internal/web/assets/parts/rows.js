@@ -28,8 +28,8 @@ export function runRows(runs) {
   return runs.map((run) => h("a.row", { href: url`#/runs/${run.id}`, "data-item": true, "data-key": run.id },
     mark(run.status),
     h("div.row-main", null,
-      h("div.row-title", null, h("strong", null, run.job_id ? `${capital(run.role)} for job ${run.job_id}` : run.prompt)),
-      h("div.facts", null, facts(run.model, !run.job_id && run.role, !run.job_id && run.folder, !isLive(run) && took(run.duration_ms))),
+      h("div.row-title", null, h("strong", null, run.title), run.role && h("span.tag", null, run.role)),
+      h("div.facts", null, facts(run.model, run.job_id ? h("span.mono", null, run.job_id) : run.folder, !isLive(run) && took(run.duration_ms))),
       run.note && h("div.row-note", null, run.note)),
     h("div.row-side", null, !isLive(run) && h("span.row-cost", null, money(run.cost_usd)), isLive(run) ? since(run.started_at) : when(run.started_at))));
 }

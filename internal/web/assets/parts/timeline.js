@@ -24,6 +24,7 @@ export async function timeline(job, selected) {
     ?? entries.find((entry) => entry.status === "running" && entry.pane)
     ?? entries.findLast((entry) => entry.step.runs)
     ?? entries.findLast((entry) => entry.pane);
+  reveal(`${job.job_id} ${shown?.key}`);
   const rounds = [...Map.groupBy(entries, (entry) => entry.step.round)].sort(([a], [b]) => a - b);
   return h("div.split", null,
     h("ol.card.timeline", { "aria-label": "Timeline" }, rounds.map(([number, own]) => h("li", { "data-key": number },
@@ -35,6 +36,19 @@ export async function timeline(job, selected) {
       : empty("Nothing to show yet", "An agent's transcript appears here as it works.")));
 }
 
+let revealed = "";
+
+/** Scrolls the timeline to a newly shown entry, once it is drawn. @param {string} entry */
+function reveal(entry) {
+  if (entry === revealed && document.querySelector(".timeline")) return;
+  revealed = entry;
+  requestAnimationFrame(() => {
+    const current = document.querySelector(".entry[aria-current]");
+    const list = current?.closest(".timeline");
+    if (current && list) list.scrollTop += Math.max(0, current.getBoundingClientRect().bottom + 8 - list.getBoundingClientRect().bottom);
+  });
+}
+
 /** @param {Job} job @param {Step} step @param {boolean} latest @returns {Entry[]} */
 function entriesOf(job, step, latest) {
   const round = job.rounds[step.round - 1];
@@ -43,7 +57,7 @@ function entriesOf(job, step, latest) {
     return step.runs.map((run) => {
       const review = round?.reviews.find((review) => review.run_id === run.run_id);
       const status = unfinished ?? review?.verdict ?? (step.kind === "implement" && round?.commit ? "ended" : "stopped");
-      const detail = review ? [capital(words(review.verdict)), review.summary].filter(Boolean).join(": ") : step.summary;
+      const detail = review ? [capital(words(review.verdict)), review.summary].filter(Boolean).join(": ") : step.summary.replace(run.model + ": ", "");
       return { key: run.run_id, step, status, title: capital(run.label), subject: run.model, detail, pane: () => transcript(run.run_id) };
     });
   }

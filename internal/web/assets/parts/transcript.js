@@ -5,13 +5,13 @@ import { coalesce, get, listeners, Refusal, url } from "../lib/api.js";
 import { h, render } from "../lib/dom.js";
 import { eventRow } from "./events.js";
 
-/** @import {Change, Page} from "../lib/types.js" */
+/** @import {Change, Transcript} from "../lib/types.js" */
 
 /** The window holds at most this many events, and loads more when the user is this close to its edge. */
 const maxEvents = 1200;
 const nearEdgePx = 300;
 
-class Transcript extends HTMLElement {
+class RunTranscript extends HTMLElement {
   /** @type {{start: number, end: number, events: number, element: HTMLElement}[]} */
   pages = [];
   /** Whether the window stays at the end as events arrive. */
@@ -70,7 +70,7 @@ class Transcript extends HTMLElement {
     }
   }
 
-  /** @param {string} query @returns {Promise<Page>} */
+  /** @param {string} query @returns {Promise<Transcript>} */
   fetch(query) {
     return get(url`runs/${this.run}/events?` + query);
   }
@@ -135,10 +135,13 @@ class Transcript extends HTMLElement {
   }
 }
 
-/** @param {Page} page */
-const shown = ({ start, end, events }) => ({ start, end, events: events.length, element: h("div", null, events.map(eventRow)) });
+/** @param {Transcript} page */
+function shown({ start, end, events }) {
+  const element = h("div", null, events.map(eventRow));
+  return { start, end, events: element.childElementCount, element };
+}
 
-customElements.define("run-transcript", Transcript);
+customElements.define("run-transcript", RunTranscript);
 
 /** @param {string} run */
 export const transcript = (run) => h("run-transcript", { run, "data-key": run });

@@ -14,6 +14,7 @@ const tones = [
   ["done", ["landed"]],
   ["warn", ["blocked", "stalled", "exhausted", "interrupted", "needs_discussion", "request_changes", "changes_requested", "warning", "held"]],
   ["bad", ["failed", "error", "critical", "unconfirmed"]],
+  ["past", ["ended"]],
   ["off", ["stopped", "discarded", "cancelled"]],
 ];
 

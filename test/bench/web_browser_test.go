@@ -1,0 +1,123 @@
+//go:build real
+
+package bench_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/tidwall/gjson"
+
+	"github.com/convene-dev/convene/internal/testkit"
+	"github.com/convene-dev/convene/internal/testkit/browser"
+)
+
+// drawn resolves once a condition holds and the frame that shows it has been painted.
+func drawn(condition string) string {
+	return `new Promise((resolve) => {
+		const look = () => {
+			if (!(` + condition + `)) return;
+			observer.disconnect();
+			requestAnimationFrame(() => setTimeout(resolve));
+		};
+		const observer = new MutationObserver(look);
+		observer.observe(document, {subtree: true, childList: true, attributes: true});
+		look();
+	})`
+}
+
+func reportMilliseconds(b *testing.B, times []float64) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(times), "ms")
+	b.ReportMetric(slices.Max(times), "worst-ms")
+}
+
+// BenchmarkDashboardInChromium times each page from the click to its paint. It needs -tags real.
+func BenchmarkDashboardInChromium(b *testing.B) {
+	w, job, long := busyHome(b)
+	ui := w.Dashboard(b, "ui")
+	const arrived = `document.querySelector("main").dataset.address === location.hash`
+	const lastEvent = `document.querySelector(".events")?.textContent.includes("event 100000")`
+	for _, page := range [][3]string{
+		{"overview", "overview", arrived}, {"jobs", "jobs", arrived}, {"job", "jobs/" + job, `document.querySelector(".event")`},
+		{"diff", "jobs/" + job + "?tab=changes", arrived}, {"runs", "runs", arrived}, {"tasks", "tasks", arrived},
+		{"routing", "routing", arrived}, {"settings", "settings", arrived}, {"transcript", "runs/" + long, lastEvent},
+	} {
+		b.Run(page[0], func(b *testing.B) {
+			tab := browser.Open(b, ui.URL)
+			var times []float64
+			for b.Loop() {
+				tab.Visit("#/nowhere")
+				times = append(times, browser.Eval[float64](tab, fmt.Sprintf(
+					`((start) => (location.hash = "#/%s", %s.then(() => performance.now() - start)))(performance.now())`, page[1], drawn(page[2]))))
+			}
+			reportMilliseconds(b, times)
+		})
+	}
+	b.Run("transcript-from-a-blank-tab", func(b *testing.B) {
+		tab := browser.Open(b, "about:blank")
+		var times []float64
+		for b.Loop() {
+			tab.Do(chromedp.Navigate("about:blank"), chromedp.Navigate(ui.URL+"#/runs/"+long))
+			times = append(times, browser.Eval[float64](tab, drawn(lastEvent)+".then(() => performance.now())"))
+		}
+		reportMilliseconds(b, times)
+	})
+	b.Run("idle-with-the-overview-open", func(b *testing.B) {
+		browser.Open(b, ui.URL).See("h1", "Overview")
+		reportIdleCPU(b, ui)
+	})
+	b.Run("idle-with-no-page-open", func(b *testing.B) { reportIdleCPU(b, ui) })
+}
+
+func reportIdleCPU(b *testing.B, ui *testkit.Dashboard) {
+	hundredths := func() int {
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", ui.Process.Process.Pid))
+		if err != nil {
+			b.Skip("this needs Linux's /proc")
+		}
+		fields := strings.Fields(string(stat))
+		user, _ := strconv.Atoi(fields[13])
+		system, _ := strconv.Atoi(fields[14])
+		return user + system
+	}
+	before, start := hundredths(), time.Now()
+	for b.Loop() {
+		time.Sleep(1500 * time.Millisecond)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(hundredths()-before)/time.Since(start).Seconds(), "%-of-a-core")
+}
+
+// BenchmarkDashboardEventDelay is the time from an agent's output to its paint.
+func BenchmarkDashboardEventDelay(b *testing.B) {
+	w := testkit.New(b, programs)
+	w.Must(b, "mkfifo", w.Path("lines"))
+	w.Write(b, "agents/agent.raw", "exec cat $WORK/lines")
+	id := gjson.Get(w.Must(b, "convene", "start", "talk", "--model", "claude"), "run_id").Str
+	defer w.Run(b, "convene", "stop", id)
+	agent, err := os.OpenFile(w.Path("lines"), os.O_WRONLY, 0)
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer agent.Close()
+	tab := browser.Open(b, w.Dashboard(b, "ui").URL+"#/runs/"+id)
+	tab.See(".event", "Started")
+	var delays []float64
+	for b.Loop() {
+		text := fmt.Sprintf("line %d.", len(delays))
+		browser.Eval[bool](tab, "!!(window.seen = "+drawn(fmt.Sprintf("document.body.textContent.includes(%q)", text))+".then(Date.now))")
+		time.Sleep(rand.N(200 * time.Millisecond)) // out of step with the server's looks
+		said := time.Now()
+		fmt.Fprintf(agent, `{"type":"assistant","message":{"content":[{"type":"text","text":%q}]}}`+"\n", text)
+		delays = append(delays, browser.Eval[float64](tab, "window.seen")-float64(said.UnixMilli()))
+	}
+	reportMilliseconds(b, delays)
+}
