@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -13,7 +12,6 @@ import (
 
 func contextCommand(a *app) *cobra.Command {
 	var mode, step, platform, reference, file string
-	var asJSON bool
 	command := projectCommand(a, "context", "Print the project's state, its specs or its workflow", 0, 0, func(c projectCall) error {
 		if step != "" && mode == "default" {
 			mode = "phase"
@@ -21,17 +19,17 @@ func contextCommand(a *app) *cobra.Command {
 		switch mode {
 		case "default", "record":
 			overview, err := workflow.Survey(c.ctx, c.project, c.caller(), mode == "record")
-			return c.show(overview, asJSON, err)
+			return c.show(overview, err)
 		case "packages":
 			specs, err := workflow.SurveySpecs(c.ctx, c.project)
-			return c.show(specs, asJSON, err)
+			return c.show(specs, err)
 		case "phase":
 			key := c.caller()
 			t, _ := c.project.Active(key)
 			passage, err := workflow.Load(c.project, t).Passage(step, workflow.CallerPlatform(c.project, key, platform))
-			return c.show(passage, asJSON, err)
+			return c.show(passage, err)
 		case "spec":
-			return c.showSpecs(file, asJSON)
+			return c.showSpecs(file)
 		case "retrieval-pack":
 			t, err := c.task(reference)
 			if err != nil {
@@ -47,27 +45,14 @@ func contextCommand(a *app) *cobra.Command {
 	flags.StringVar(&platform, "platform", "", "for phase: the host whose blocks to keep (default: this conversation's)")
 	flags.StringVar(&file, "file", "", "for spec: only the specs whose paths match this file")
 	flags.StringVar(&reference, "task", "", "for retrieval-pack: the task (default: this conversation's)")
-	flags.BoolVarP(&asJSON, "json", "j", false, "print JSON")
 	return command
 }
 
-// show prints a result as text or as JSON, unless getting it failed.
-func (c projectCall) show(result fmt.Stringer, asJSON bool, err error) error {
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return c.printJSON(result)
-	}
-	c.printf("%s", result)
-	return nil
-}
-
-func (c projectCall) showSpecs(file string, asJSON bool) error {
+func (c projectCall) showSpecs(file string) error {
 	specs := slices.DeleteFunc(append([]task.Spec{}, c.project.Specs()...), func(spec task.Spec) bool {
 		return file != "" && !spec.AppliesTo(c.project.Relative(task.NativePath(file)))
 	})
-	if asJSON {
+	if c.json {
 		return c.printJSON(specs)
 	}
 	for _, spec := range specs {

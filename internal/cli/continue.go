@@ -11,13 +11,11 @@ import (
 
 func continueCommand(a *app) *cobra.Command {
 	var platform string
-	var asJSON bool
 	command := projectCommand(a, "continue [TASK]", "Print the next step of this conversation's task", 0, math.MaxInt, func(c projectCall) error {
 		key := c.caller()
 		step, err := workflow.Continue(c.ctx, c.project, key, strings.Join(c.args, " "), workflow.CallerPlatform(c.project, key, platform))
-		return c.show(step, asJSON, err)
+		return c.show(step, err)
 	})
 	command.Flags().StringVar(&platform, "platform", "", "the host to word the step for (default: this conversation's)")
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }

@@ -31,10 +31,8 @@ func journalCommand(a *app) *cobra.Command {
 			session.Describe(t)
 		}
 		result, err := c.project.AddSession(c.ctx, session)
-		if err == nil {
-			c.reportJournalled(result)
-		}
-		return err
+		c.warn(result.CommitError)
+		return c.showJournalled(result, err)
 	})
 	flags := add.Flags()
 	flags.StringVar(&session.Title, "title", "", "what the session was about (required)")
@@ -64,7 +62,10 @@ func readJournalContent(stdin io.Reader) (string, error) {
 	return string(text), err
 }
 
-func (c projectCall) reportJournalled(result task.Journalled) {
-	c.warn(result.CommitError)
-	c.printf("Session %d is in %s\n", result.Number, c.project.Shown(result.File))
+func (c projectCall) showJournalled(result task.Journalled, err error) error {
+	file := c.project.Shown(result.File)
+	return c.answer(err, struct {
+		Session int    `json:"session"`
+		File    string `json:"file"`
+	}{result.Number, file}, "Session %d is in %s\n", result.Number, file)
 }

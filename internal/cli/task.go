@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/hook"
 	"github.com/convene-dev/convene/internal/task"
+	"github.com/convene-dev/convene/internal/workflow"
 )
 
 func taskCommands(a *app) []*cobra.Command {
@@ -45,11 +47,13 @@ type projectCall struct {
 	project *task.Project
 	name    string
 	args    []string
+	json    bool
 }
 
 // projectCommand is a command that needs a project, and from least to most arguments.
 func projectCommand(a *app, use, short string, least, most int, run func(c projectCall) error) *cobra.Command {
-	return &cobra.Command{
+	var asJSON bool
+	command := &cobra.Command{
 		Use: use, Short: short,
 		Args: cobra.RangeArgs(least, most),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -57,9 +61,11 @@ func projectCommand(a *app, use, short string, least, most int, run func(c proje
 			if err != nil {
 				return err
 			}
-			return run(projectCall{a, cmd.Context(), project, cmd.Name(), args})
+			return run(projectCall{a, cmd.Context(), project, cmd.Name(), args, asJSON})
 		},
 	}
+	command.Flags().BoolVarP(&asJSON, "json", "j", false, "print JSON")
+	return command
 }
 
 // oneTaskCommand is a command whose first argument is a task. Where that is optional, it is the conversation's.
@@ -106,4 +112,36 @@ func (c projectCall) warn(warnings ...error) {
 
 func (c projectCall) after(moment task.Moment, t *task.Task) {
 	c.warn(t.RunLifecycle(c.ctx, moment, os.Stderr)...)
+}
+
+// answer prints a result as JSON or as text, unless getting it failed.
+func (c projectCall) answer(err error, result any, format string, args ...any) error {
+	if err != nil {
+		return err
+	}
+	if c.json {
+		return c.printJSON(result)
+	}
+	c.printf(format, args...)
+	return nil
+}
+
+// show is answer for a result that words itself.
+func (c projectCall) show(result fmt.Stringer, err error) error {
+	return c.answer(err, result, "%s", result)
+}
+
+// answerTask is answer for a command whose result is the task as it now stands.
+func (c projectCall) answerTask(err error, t *task.Task, format string, args ...any) error {
+	if err != nil {
+		return err
+	}
+	return c.answer(nil, workflow.Summarise(task.Row{Task: t}), format, args...)
+}
+
+// showText is answer for a result that is only text.
+func (c projectCall) showText(text string, err error) error {
+	return c.answer(err, struct {
+		Text string `json:"text"`
+	}{text}, "%s", text)
 }

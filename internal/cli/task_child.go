@@ -25,30 +25,29 @@ func childCommand(a *app, use, short string, extra int, run func(c projectCall, 
 func taskChildCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		childCommand(a, "add-subtask PARENT CHILD", "Make one task a child of another", 0, func(c projectCall, parent, child *task.Task) error {
-			return parent.AddChild(c.ctx, child)
+			return c.answerTask(parent.AddChild(c.ctx, child), parent, "")
 		}),
 		childCommand(a, "remove-subtask PARENT CHILD", "Unlink a child from its parent", 0, func(c projectCall, parent, child *task.Task) error {
-			return parent.RemoveChild(c.ctx, child)
+			return c.answerTask(parent.RemoveChild(c.ctx, child), parent, "")
 		}),
 		taskParentStatusCommand(a), taskChildPromptCommand(a), taskChildWorktreeCommand(a), taskChildStateCommand(a), taskReviewChildCommand(a), taskIntegrateCommand(a),
-		oneTaskCommand(a, "publish-pack [PARENT]", "Print each child's state, commit and handoff as Markdown", 0, 1, func(c projectCall, parent *task.Task) error {
+		oneTaskCommand(a, "publish-pack [PARENT]", "Print each child's state, commit and handoff as Markdown; nothing is written or sent", 0, 1, func(c projectCall, parent *task.Task) error {
 			m, err := parent.Map()
-			if err == nil {
-				c.printf("%s", m.Summary())
+			if err != nil {
+				return err
 			}
-			return err
+			return c.showText(m.Summary(), nil)
 		}),
 	}
 }
 
 func taskParentStatusCommand(a *app) *cobra.Command {
-	var asJSON bool
 	command := oneTaskCommand(a, "parent-status [PARENT]", "Show each child's state", 0, 1, func(c projectCall, parent *task.Task) error {
 		m, err := parent.Map()
 		if err != nil {
 			return err
 		}
-		if asJSON {
+		if c.json {
 			return c.printJSON(m)
 		}
 		c.printf("%s (%s)\n", parent.Name, parent.Status)
@@ -64,7 +63,6 @@ func taskParentStatusCommand(a *app) *cobra.Command {
 		}
 		return nil
 	})
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }
 
@@ -77,10 +75,9 @@ func taskChildPromptCommand(a *app) *cobra.Command {
 		}
 		prompt, err := brief.Child(parent, child, mode == "subagent" || withContext)
 		if err == nil && output != "" {
-			return textfile.Write(output, []byte(prompt), 0o644)
+			prompt, err = "", textfile.Write(output, []byte(prompt), 0o644)
 		}
-		c.printf("%s", prompt)
-		return err
+		return c.showText(prompt, err)
 	})
 	command.Flags().StringVar(&mode, "mode", "inline", "inline, or subagent, which includes the child's documents")
 	command.Flags().BoolVar(&withContext, "include-artifacts", false, "include the child's documents")
@@ -92,10 +89,9 @@ func taskChildWorktreeCommand(a *app) *cobra.Command {
 	var wanted task.Worktree
 	command := childCommand(a, "prepare-child-worktree PARENT CHILD", "Give a child a worktree on its own branch", 0, func(c projectCall, parent, child *task.Task) error {
 		dir, err := parent.PrepareWorktree(c.ctx, child, wanted)
-		if err == nil {
-			c.printf("%s\n", c.project.Shown(dir))
-		}
-		return err
+		return c.answer(err, struct {
+			Path string `json:"worktree_path"`
+		}{c.project.Shown(dir)}, "%s\n", c.project.Shown(dir))
 	})
 	command.Flags().StringVar(&wanted.Branch, "branch", "", "the child's branch (required)")
 	command.Flags().StringVar(&wanted.Base, "base", "", "where a new branch starts (default: HEAD)")
@@ -108,15 +104,18 @@ func taskChildWorktreeCommand(a *app) *cobra.Command {
 func moveCommand(a *app, use, short string, move *task.Move, apply func(c projectCall, m *task.Map, child string) error) *cobra.Command {
 	command := childCommand(a, use, short, 1, func(c projectCall, parent, child *task.Task) error {
 		move.To = task.State(strings.ToLower(c.args[2]))
-		if err := parent.Apply(c.ctx, move.Check, func(m *task.Map) error { return apply(c, m, child.Name) }); err != nil {
+		var moved task.Child
+		err := parent.Apply(c.ctx, move.Check, func(m *task.Map) error {
+			err := apply(c, m, child.Name)
+			if err == nil {
+				moved = *m.Child(child.Name)
+			}
 			return err
-		}
+		})
 		if move.Check {
-			c.printf("%s can become %s\n", child.Name, move.To)
-		} else {
-			c.printf("%s is %s\n", child.Name, move.To)
+			return c.answer(err, moved, "%s can become %s\n", child.Name, move.To)
 		}
-		return nil
+		return c.answer(err, moved, "%s is %s\n", child.Name, move.To)
 	})
 	command.Flags().StringVar(&move.Evidence, "evidence", "", "the file, commit or result behind the change (required)")
 	command.Flags().StringVar(&move.Reason, "reason", "", "why")
@@ -142,11 +141,7 @@ func taskIntegrateCommand(a *app) *cobra.Command {
 func taskReviewChildCommand(a *app) *cobra.Command {
 	var review task.Review
 	command := childCommand(a, "review-child PARENT CHILD", "Examine what a child handed in, and decide on it", 0, func(c projectCall, parent, child *task.Task) error {
-		report, err := parent.ReviewChild(c.ctx, child.Name, review)
-		if err == nil {
-			c.printf("%s", report)
-		}
-		return err
+		return c.showText(parent.ReviewChild(c.ctx, child.Name, review))
 	})
 	flags := command.Flags()
 	flags.StringVar(&review.Decision, "decision", "", "accept, changes, cancel or integrate-through")

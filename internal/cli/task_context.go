@@ -4,17 +4,21 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/convene-dev/convene/internal/brief"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/task"
+	"github.com/convene-dev/convene/internal/workflow"
 )
 
 func taskFieldCommands(a *app) []*cobra.Command {
 	setter := func(use, short, key string) *cobra.Command {
-		return oneTaskCommand(a, use, short, 2, 2, func(c projectCall, t *task.Task) error { return t.Set(c.ctx, c.args[1], key) })
+		return oneTaskCommand(a, use, short, 2, 2, func(c projectCall, t *task.Task) error {
+			return c.answerTask(t.Set(c.ctx, c.args[1], key), t, "")
+		})
 	}
 	var unpin bool
 	pin := projectCommand(a, "workflow [ID]", "Have this conversation's task follow workflows/ID.md", 0, 1, func(c projectCall) error {
@@ -25,10 +29,7 @@ func taskFieldCommands(a *app) []*cobra.Command {
 		if err == nil && (unpin || c.arg(0) != "") {
 			err = t.Set(c.ctx, c.arg(0), "workflow")
 		}
-		if err == nil {
-			c.printf("%s\n", c.project.Shown(c.project.WorkflowFile(t)))
-		}
-		return err
+		return c.showText(c.project.Shown(c.project.WorkflowFile(t))+"\n", err)
 	})
 	pin.Flags().BoolVar(&unpin, "clear", false, "follow the project's workflow again")
 	return []*cobra.Command{
@@ -36,14 +37,13 @@ func taskFieldCommands(a *app) []*cobra.Command {
 		setter("set-base-branch TASK BRANCH", "Record the branch that the task merges into", "base_branch"),
 		setter("set-scope TASK SCOPE", "Record the task's scope", "scope"),
 		oneTaskCommand(a, "set-meta TASK KEY VALUE", "Store a value under meta", 3, 3, func(c projectCall, t *task.Task) error {
-			return t.Set(c.ctx, c.args[2], "meta", c.args[1])
+			return c.answerTask(t.Set(c.ctx, c.args[2], "meta", c.args[1]), t, "")
 		}),
-		oneTaskCommand(a, "artifact-locale [TASK [LANGUAGE]]", "Print or set the language of the task's documents", 0, 2, func(c projectCall, t *task.Task) (err error) {
+		oneTaskCommand(a, "artifact-locale [TASK [LANGUAGE]]", "Print or set the language that subagents are asked to write the task's documents in", 0, 2, func(c projectCall, t *task.Task) (err error) {
 			if len(c.args) == 2 {
 				err = t.Set(c.ctx, c.args[1], "meta", "artifact_locale")
 			}
-			c.printf("%s\n", cmp.Or(t.Meta("artifact_locale"), "not set"))
-			return err
+			return c.showText(cmp.Or(t.Meta("artifact_locale"), "not set")+"\n", err)
 		}),
 		pin,
 	}
@@ -59,7 +59,7 @@ func taskContextCommands(a *app) []*cobra.Command {
 		if err == nil && !added {
 			c.notef("%s already lists %s.\n", manifest, c.args[2])
 		}
-		return err
+		return c.answer(err, workflow.Gather(t), "")
 	})
 	removed := &cobra.Command{Use: "init-context", Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
 		return errors.New("init-context was removed, since create writes the manifests; fill them with `convene task add-context`")
@@ -72,6 +72,9 @@ func taskContextCommands(a *app) []*cobra.Command {
 }
 
 func listContext(c projectCall, t *task.Task) error {
+	if c.json {
+		return c.printJSON(workflow.Gather(t))
+	}
 	for _, manifest := range []task.Manifest{task.ImplementManifest, task.CheckManifest} {
 		entries := t.Entries(manifest)
 		c.printf("%s: %s\n", manifest, plain.Count(len(entries), "row"))
@@ -86,20 +89,24 @@ func listContext(c projectCall, t *task.Task) error {
 }
 
 func validateContext(c projectCall, t *task.Task) error {
-	rows, unusable := 0, 0
+	rows, unusable := 0, []task.Entry{}
+	var text strings.Builder
 	for _, manifest := range []task.Manifest{task.ImplementManifest, task.CheckManifest} {
 		for _, entry := range t.Entries(manifest) {
 			if rows++; entry.Problem != "" {
-				c.printf("%s:%d: %s: %s\n", manifest, entry.Line, entry.Path, entry.Problem)
-				unusable++
+				fmt.Fprintf(&text, "%s:%d: %s: %s\n", manifest, entry.Line, entry.Path, entry.Problem)
+				unusable = append(unusable, entry)
 			}
 		}
 	}
-	if unusable > 0 {
-		return fmt.Errorf("%s cannot be used; correct or remove each", plain.Count(unusable, "row"))
+	err := c.answer(nil, struct {
+		Rows     int          `json:"rows"`
+		Unusable []task.Entry `json:"unusable"`
+	}{rows, unusable}, "%s", cmp.Or(text.String(), plain.Count(rows, "row")+", all valid\n"))
+	if len(unusable) > 0 {
+		return fmt.Errorf("%s cannot be used; correct or remove each", plain.Count(len(unusable), "row"))
 	}
-	c.printf("%s, all valid\n", plain.Count(rows, "row"))
-	return nil
+	return err
 }
 
 func taskDispatchPromptCommand(a *app) *cobra.Command {
@@ -109,9 +116,7 @@ func taskDispatchPromptCommand(a *app) *cobra.Command {
 		if request.Role, err = brief.ParseRole(c.args[1]); err != nil {
 			return err
 		}
-		prompt, err := brief.Dispatch(t, request)
-		c.printf("%s", prompt)
-		return err
+		return c.showText(brief.Dispatch(t, request))
 	})
 	command.Flags().StringVar(&request.Assignment, "scope", "", "the part of the task that this subagent is to do")
 	command.Flags().BoolVar(&request.Finish, "finish", false, "make a check the final one")

@@ -12,11 +12,11 @@ import (
 )
 
 func taskGateCommands(a *app) []*cobra.Command {
-	var asJSON, dryRun bool
+	var dryRun bool
 	var trigger string
 	gates := oneTaskCommand(a, "gates [TASK]", "Show how each gate stands against the code and the plan", 0, 1, func(c projectCall, t *task.Task) error {
 		standings, err := t.Gates(c.ctx)
-		if err == nil && asJSON {
+		if err == nil && c.json {
 			return c.printJSON(struct {
 				Profile task.Profile    `json:"profile"`
 				Gates   []task.Standing `json:"gates"`
@@ -30,27 +30,20 @@ func taskGateCommands(a *app) []*cobra.Command {
 	})
 	strategy := oneTaskCommand(a, "suggest-execution-strategy [TASK]", "Print a contract for implement.md", 0, 1, func(c projectCall, t *task.Task) error {
 		suggested := t.SuggestStrategy()
-		if asJSON {
+		if c.json {
 			return c.printJSON(suggested)
 		}
 		c.notef("Suggested because %s.\n", suggested.Reason)
 		c.printf("%s", suggested.Contract())
 		return nil
 	})
-	for _, command := range []*cobra.Command{gates, strategy} {
-		command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	}
 	evidence := oneTaskCommand(a, "prepare-archive-evidence [TASK]", "Add the missing lines of verify.md, to be filled in", 0, 1, func(c projectCall, t *task.Task) error {
 		added, err := t.PrepareEvidence(c.ctx, dryRun)
-		if err == nil {
-			c.printf("%s", cmp.Or(added, "verify.md has a line for everything that is needed.\n"))
-		}
-		return err
+		return c.showText(cmp.Or(added, "verify.md has a line for everything that is needed.\n"), err)
 	})
 	evidence.Flags().BoolVar(&dryRun, "dry-run", false, "only print them")
 	learning := oneTaskCommand(a, "prepare-learning-scaffold [TASK]", "Print the questions that decide what goes into the specs", 0, 1, func(c projectCall, t *task.Task) error {
-		c.printf("%s", t.LearningScaffold(trigger))
-		return nil
+		return c.showText(t.LearningScaffold(trigger), nil)
 	})
 	learning.Flags().StringVar(&trigger, "trigger", "", "what prompted the question")
 	return []*cobra.Command{taskStartExecutionCommand(a), taskRecordGateCommand(a), gates, strategy, evidence, learning}
@@ -63,18 +56,13 @@ func taskStartExecutionCommand(a *app) *cobra.Command {
 			return errors.New("give --check to examine the plan, or --approved once the user has approved it")
 		}
 		if check {
-			err := t.CheckPlan()
-			if err == nil {
-				c.printf("%s (%s) is ready for the user's approval\n", t.Name, t.Profile())
-			}
-			return err
+			return c.answerTask(t.CheckPlan(), t, "%s (%s) is ready for the user's approval\n", t.Name, t.Profile())
 		}
 		if err := t.Approve(c.ctx); err != nil {
 			return err
 		}
-		c.printf("%s (%s)\n", c.project.Shown(t.Dir), t.Status)
 		c.after(task.AfterStart, t)
-		return nil
+		return c.showStatus(t, nil)
 	})
 	command.Flags().BoolVar(&check, "check", false, "only say what the plan lacks")
 	command.Flags().BoolVar(&approved, "approved", false, "the user has approved the plan")
@@ -86,8 +74,8 @@ func taskRecordGateCommand(a *app) *cobra.Command {
 	command := oneTaskCommand(a, "record-gate [TASK]", "Record a review, bound to the code and the plan that it saw", 0, 1, func(c projectCall, t *task.Task) error {
 		in.Transition = cmp.Or(in.Transition, t.Completion())
 		record, err := t.RecordGate(c.ctx, in)
-		if err != nil {
-			return err
+		if err != nil || c.json {
+			return c.answer(err, record, "")
 		}
 		c.printf("%s of %s: %s at commit %.12s\n", record.Gate, record.Transition, record.Result, record.Commit)
 		if record.RequiredUserChoice {
@@ -115,7 +103,7 @@ func taskRecordGateCommand(a *app) *cobra.Command {
 }
 
 func taskResidualCommands(a *app) []*cobra.Command {
-	var all, asJSON bool
+	var all bool
 	list := projectCommand(a, "residuals [TASK]", "List the findings that jobs left open", 0, 1, func(c projectCall) error {
 		read := c.project.Residuals
 		if c.arg(0) != "" {
@@ -127,7 +115,7 @@ func taskResidualCommands(a *app) []*cobra.Command {
 		}
 		residuals, err := read()
 		residuals = slices.DeleteFunc(append([]task.Residual{}, residuals...), func(r task.Residual) bool { return !all && !r.IsOpen() })
-		if asJSON {
+		if c.json {
 			return cmp.Or(c.printJSON(struct {
 				Residuals []task.Residual `json:"residuals"`
 			}{residuals}), err)
@@ -141,7 +129,6 @@ func taskResidualCommands(a *app) []*cobra.Command {
 		return err
 	})
 	list.Flags().BoolVar(&all, "all", false, "include the closed ones")
-	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 
 	var lifecycle string
 	var closure task.Closure
@@ -150,7 +137,7 @@ func taskResidualCommands(a *app) []*cobra.Command {
 		if err != nil {
 			return err
 		}
-		return t.CloseResidual(c.ctx, c.args[1], lifecycle, closure)
+		return c.answerTask(t.CloseResidual(c.ctx, c.args[1], lifecycle, closure), t, "")
 	})
 	flags := closeOne.Flags()
 	flags.StringVar(&lifecycle, "as", "resolved", "resolved, waived, superseded or duplicate")

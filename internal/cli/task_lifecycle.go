@@ -42,10 +42,10 @@ func taskCreateCommand(a *app) *cobra.Command {
 		if key := c.project.Claim(task.Call{Name: c.name}); key != "" && !noStart {
 			c.warn(c.project.Select(key, t))
 		}
-		c.printf("%s\n", c.project.Shown(t.Dir))
+		err = c.answerTask(nil, t, "%s\n", c.project.Shown(t.Dir))
 		c.notef("Write what is wanted in its prd.md; `convene continue %s` prints each next step.\n", t.Name)
 		c.after(task.AfterCreate, t)
-		return nil
+		return err
 	})
 	flags := command.Flags()
 	flags.StringVarP(&draft.Slug, "slug", "s", "", "the directory's name after the date (default: from the title)")
@@ -68,10 +68,9 @@ func taskRenameCommand(a *app) *cobra.Command {
 	var dryRun bool
 	command := oneTaskCommand(a, "rename TASK SLUG", "Give a task another slug", 2, 2, func(c projectCall, t *task.Task) error {
 		name, err := t.Rename(c.ctx, c.args[1], dryRun)
-		if err == nil {
-			c.printf("%s\n", name)
-		}
-		return err
+		return c.answer(err, struct {
+			Name string `json:"name"`
+		}{name}, "%s\n", name)
 	})
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only print the new name")
 	return command
@@ -82,11 +81,7 @@ func taskArchiveCommand(a *app) *cobra.Command {
 	var check, skipBranch bool
 	command := oneTaskCommand(a, "archive TASK", "Move a finished task to the archive", 1, 1, func(c projectCall, t *task.Task) error {
 		if check {
-			err := t.CheckDone(c.ctx)
-			if err == nil {
-				c.printf("%s is ready to archive\n", t.Name)
-			}
-			return err
+			return c.answerTask(t.CheckDone(c.ctx), t, "%s is ready to archive\n", t.Name)
 		}
 		if !skipBranch && how.Abandon == "" && t.Parent == "" && t.UnmergedBranch(c.ctx) {
 			c.warn(fmt.Errorf("the task's branch %s is not merged here", t.Branch))
@@ -96,7 +91,7 @@ func taskArchiveCommand(a *app) *cobra.Command {
 			return fmt.Errorf("%w\nTo give the task up instead, add --abandon REASON", err)
 		}
 		c.reportArchived(result)
-		return err
+		return c.answerTask(err, t, "")
 	})
 	flags := command.Flags()
 	flags.BoolVar(&check, "check", false, "only say whether its evidence and gates are complete")
@@ -110,36 +105,37 @@ func taskArchiveCommand(a *app) *cobra.Command {
 func (c projectCall) reportArchived(result task.Archived) {
 	c.warn(result.CommitError)
 	for _, t := range result.Tasks {
-		c.printf("%s\n", c.project.Shown(t.Dir))
+		if !c.json {
+			c.printf("%s\n", c.project.Shown(t.Dir))
+		}
 		c.after(task.AfterArchive, t)
 	}
 }
 
 func taskFinishWorkCommand(a *app) *cobra.Command {
 	var how task.Finishing
-	var asJSON bool
 	command := oneTaskCommand(a, "finish-work [TASK]", "Archive and journal a task whose own changes are committed", 0, 1, func(c projectCall, t *task.Task) error {
 		result, err := t.Finish(c.ctx, how)
-		if asJSON {
-			return cmp.Or(c.printJSON(result.Work), err)
+		c.reportArchived(result.Archived)
+		if c.warn(result.Journal.CommitError); c.json {
+			return cmp.Or(c.printJSON(struct {
+				task.Work
+				Dir      string `json:"dir"`
+				Archived bool   `json:"archived"`
+			}{result.Work, t.Path(), t.Archived()}), err)
 		}
 		if len(result.Work.Unrelated) > 0 {
 			c.notef("Unrelated changes, left alone: %s\n", plain.List(result.Work.Unrelated, 20))
 		}
-		c.reportArchived(result.Archived)
-		if err == nil && how.Check {
-			c.printf("%s is ready to finish\n", t.Name)
-		} else if err == nil {
-			c.reportJournalled(result.Journal)
+		if how.Check {
+			return c.answer(err, nil, "%s is ready to finish\n", t.Name)
 		}
-		return err
+		return c.showJournalled(result.Journal, err)
 	})
 	flags := command.Flags()
 	flags.StringVar(&how.Summary, "summary", "", "what was done, for the journal")
 	flags.StringArrayVar(&how.Unrelated, "unrelated", nil, "an uncommitted path or glob that is not the task's (repeatable)")
 	flags.BoolVar(&how.Check, "check", false, "only say whether the task could be finished")
 	flags.BoolVar(&how.NoCommit, "no-commit", false, "do not commit the archive and the journal")
-	flags.BoolVar(&asJSON, "json", false, "only check, and print the task's and the unrelated paths as JSON")
-	command.PreRun = func(*cobra.Command, []string) { how.Check = how.Check || asJSON }
 	return command
 }

@@ -13,19 +13,18 @@ import (
 
 func taskListCommands(a *app) []*cobra.Command {
 	var filter task.Filter
-	var mine, asJSON bool
+	var mine bool
 	list := projectCommand(a, "list", "List the open tasks as a tree", 0, 0, func(c projectCall) error {
 		if mine {
 			filter.Assignee = c.project.Author(c.ctx)
 		}
-		return c.listTasks(filter, asJSON)
+		return c.listTasks(filter)
 	})
 	list.Flags().BoolVarP(&mine, "mine", "m", false, "only those assigned to you")
 	list.Flags().StringVarP(&filter.Status, "status", "s", "", "only those with this status")
-	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 
 	dashboard := projectCommand(a, "dashboard", "List the open tasks, and this conversation's next step", 0, 0, func(c projectCall) error {
-		if err := c.listTasks(task.Filter{}, false); err != nil {
+		if err := c.listTasks(task.Filter{}); err != nil || c.json {
 			return err
 		}
 		step, err := workflow.Continue(c.ctx, c.project, c.caller(), "", "")
@@ -39,7 +38,7 @@ func taskListCommands(a *app) []*cobra.Command {
 		if month := c.arg(0); month != "" {
 			maps.DeleteFunc(months, func(other string, _ []string) bool { return other != month })
 		}
-		if asJSON {
+		if c.json {
 			return c.printJSON(months)
 		}
 		if len(months) == 0 {
@@ -50,11 +49,10 @@ func taskListCommands(a *app) []*cobra.Command {
 		}
 		return nil
 	})
-	archive.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return []*cobra.Command{list, dashboard, archive}
 }
 
-func (c projectCall) listTasks(filter task.Filter, asJSON bool) error {
+func (c projectCall) listTasks(filter task.Filter) error {
 	rows, problems := c.project.Outline(filter)
 	c.warn(problems...)
 	listing := struct {
@@ -63,10 +61,12 @@ func (c projectCall) listTasks(filter task.Filter, asJSON bool) error {
 	for i, row := range rows {
 		listing.Tasks[i] = workflow.Summarise(row)
 	}
-	if asJSON {
+	if c.json {
 		return c.printJSON(listing)
 	}
-	if len(rows) == 0 {
+	if len(rows) == 0 && filter != (task.Filter{}) {
+		c.notef("No open task matches. `convene task list` shows them all.\n")
+	} else if len(rows) == 0 {
 		c.notef("No tasks. `convene task create TITLE` makes one.\n")
 	}
 	current, _ := c.project.Active(c.caller())

@@ -19,22 +19,21 @@ func taskPointerCommands(a *app) []*cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		c.printf("%s (%s)\n", c.project.Shown(t.Dir), t.Status)
 		c.after(task.AfterStart, t)
-		return nil
+		return c.showStatus(t, nil)
 	})
 	choose := oneTaskCommand(a, "select TASK", "Make a task this conversation's, and leave its status", 1, 1, func(c projectCall, t *task.Task) error {
-		err := c.choose(t)
-		if err == nil {
-			c.printf("%s (%s)\n", c.project.Shown(t.Dir), t.Status)
-		}
-		return err
+		return c.showStatus(t, c.choose(t))
 	})
 	return []*cobra.Command{
 		start, choose, taskCurrentCommand(a, "current", "Print this conversation's task"), taskCurrentCommand(a, "selected", "The same as current"),
 		projectCommand(a, "finish", "Leave this conversation's task, and run the after_finish commands", 0, 0, leaveTask),
 		projectCommand(a, "exit", "Leave this conversation's task", 0, 0, leaveTask),
 	}
+}
+
+func (c projectCall) showStatus(t *task.Task, err error) error {
+	return c.answerTask(err, t, "%s (%s)\n", c.project.Shown(t.Dir), t.Status)
 }
 
 func (c projectCall) choose(t *task.Task) error {
@@ -48,22 +47,21 @@ func leaveTask(c projectCall) error {
 		return err
 	}
 	if t == nil || unusable != nil {
-		c.printf("No task is active in this conversation.\n")
-		return nil
+		return c.answer(nil, nil, "No task is active in this conversation.\n")
 	}
-	if c.printf("Left %s\n", c.project.Shown(t.Dir)); c.name == "finish" {
+	if c.name == "finish" {
 		c.after(task.AfterFinish, t)
 	}
-	return nil
+	return c.answerTask(nil, t, "Left %s\n", c.project.Shown(t.Dir))
 }
 
 func taskCurrentCommand(a *app, use, short string) *cobra.Command {
-	var withSource, asJSON bool
+	var withSource bool
 	command := projectCommand(a, use, short, 0, 0, func(c projectCall) error {
 		key := c.caller()
 		t, err := c.project.Active(key)
 		_, stale := errors.AsType[*task.StaleError](err)
-		if err != nil && (!stale || !asJSON) {
+		if err != nil && (!stale || !c.json) {
 			return err
 		}
 		current := struct {
@@ -78,7 +76,7 @@ func taskCurrentCommand(a *app, use, short string) *cobra.Command {
 			current.Task = new(workflow.Summarise(task.Row{Task: t}))
 		}
 		switch {
-		case asJSON:
+		case c.json:
 			return c.printJSON(current)
 		case t == nil:
 			return errors.New("no task is active in this conversation; choose one with `convene task select TASK`")
@@ -90,6 +88,5 @@ func taskCurrentCommand(a *app, use, short string) *cobra.Command {
 		return nil
 	})
 	command.Flags().BoolVar(&withSource, "source", false, "also print the conversation's key")
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }
