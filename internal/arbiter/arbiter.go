@@ -127,11 +127,11 @@ func (a *Arbiter) decide(ctx context.Context, spawn Spawn, d *Decision) *Failure
 		return failure
 	}
 	offered := a.offered(spawn, ready.scope)
-	input, failure := a.packet(ctx, spawn, ready.guide.Text, offered)
+	in, failure := a.packet(ctx, spawn, ready.guide.Text, offered)
 	if failure != nil {
 		return failure
 	}
-	answer, failure := a.ask(ctx, ready.model, input, &d.Record)
+	answer, failure := a.ask(ctx, ready.model, in, &d.Record)
 	if failure != nil {
 		return failure
 	}

@@ -41,7 +41,11 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{T: t, dir: t.TempDir()}
 	t.Setenv("PATH", f.dir)
 	t.Setenv("HOME", f.dir)
-	f.write("claude", "#!/bin/sh\n/bin/cat >> \"$HOME/inputs\"\n. \"$HOME/reply\"\n")
+	f.write("claude", `#!/bin/sh
+/bin/cat >> "$HOME/inputs"
+for arg; do [ "$flag" = --system-prompt-file ] && /bin/cat "$arg" >> "$HOME/systems"; flag=$arg; done
+. "$HOME/reply"
+`)
 	f.write("codex", "#!/bin/sh\nexit 1\n")
 	f.write("config.yaml", settings)
 	draft := guide.Draft{Now: time.Now()}
@@ -216,8 +220,9 @@ func TestThePacketIsScrubbedBoundedAndStartsTheSame(t *testing.T) {
 	if utf8.RuneCountInString(intent) != maxField || !strings.HasSuffix(intent, truncated) || len(activity) != 3 || !strings.HasPrefix(activity[2].Str, "39 ") {
 		t.Errorf("an intent of %d characters, and %d entries", utf8.RuneCountInString(intent), len(activity))
 	}
-	if prefix, _, _ := strings.Cut(inputs[0], `"proposed"`); !strings.Contains(prefix, "Model Routing Guide") || !strings.HasPrefix(inputs[1], prefix) {
-		t.Error("the guide is not in a prefix that both calls share")
+	systems, _ := os.ReadFile(filepath.Join(f.dir, "systems"))
+	if first := string(systems[:len(systems)/2]); !strings.Contains(first, "Model Routing Guide") || string(systems) != first+first {
+		t.Error("the guide is not in a system prompt that both calls share")
 	}
 	records, err := Records(config.Home(f.dir), 1)
 	if err != nil || len(records) != 1 || records[0].RunID != "r2" || *records[0].CostUSD != 0.25 || fmt.Sprint(records[0].Changed) != "[model]" {

@@ -1,12 +1,13 @@
 package arbiter
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
 	"path/filepath"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/convene-dev/convene/internal/git"
@@ -29,10 +30,12 @@ const (
 	truncated = "[truncated]"
 )
 
-// packet is the arbiter's whole input. What is the same from call to call comes first, for prompt caches.
+// input is all that the arbiter is sent. The instruction and the guide are the same from call to call, and are the
+// system prompt because some providers cache only whole blocks of a request.
+type input struct{ system, message string }
+
+// packet is the message: what is particular to one start.
 type packet struct {
-	Instruction     string      `json:"instruction"`
-	RoutingGuide    string      `json:"routingGuide"`
 	Agents          []Agent     `json:"agents"`
 	CandidateModels []candidate `json:"candidateModels"`
 	Proposed        Route       `json:"proposed"`
@@ -72,12 +75,12 @@ func (a *Arbiter) field(text string, limit int) string {
 }
 
 // packet scrubs each field on its own: once serialised, escapes would hide a secret's shape.
-func (a *Arbiter) packet(ctx context.Context, spawn Spawn, guide string, offered []harness.Model) (string, *Failure) {
+func (a *Arbiter) packet(ctx context.Context, spawn Spawn, guide string, offered []harness.Model) (input, *Failure) {
 	if utf8.RuneCountInString(spawn.Task) > MaxPacket {
-		return "", tooLarge()
+		return input{}, tooLarge()
 	}
 	p := packet{
-		Instruction: instruction, RoutingGuide: a.redactor.String(guide), Proposed: routeOf(spawn.Role, spawn.Model), Locked: spawn.locked(),
+		Proposed: routeOf(spawn.Role, spawn.Model), Locked: spawn.locked(),
 		Child:  child{a.redactor.String(spawn.Task), a.redactor.String(spawn.Dir), spawn.Access, spawn.Step, spawn.JobID},
 		Parent: a.parent(spawn.Parent), Repository: a.repository(ctx, spawn.Dir),
 	}
@@ -91,16 +94,26 @@ func (a *Arbiter) packet(ctx context.Context, spawn Spawn, guide string, offered
 	for _, model := range offered {
 		p.CandidateModels = append(p.CandidateModels, candidate{model.Name(), model.Effort, append(a.router.Efforts(model), defaultThinking)})
 	}
-	var text bytes.Buffer
+	stable, stableErr := serialise(struct {
+		RoutingGuide string `json:"routingGuide"`
+	}{a.redactor.String(guide)})
+	message, err := serialise(p)
+	if err = cmp.Or(stableErr, err); err != nil {
+		return input{}, fail(InternalError, "cannot serialise the arbiter's input: %v", err)
+	}
+	in := input{instruction + "\n" + stable, message}
+	if utf8.RuneCountInString(in.system)+utf8.RuneCountInString(in.message) > MaxPacket {
+		return input{}, tooLarge()
+	}
+	return in, nil
+}
+
+func serialise[T any](value T) (string, error) {
+	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(p); err != nil {
-		return "", fail(InternalError, "cannot serialise the arbiter's input: %v", err)
-	}
-	if utf8.RuneCount(text.Bytes()) > MaxPacket {
-		return "", tooLarge()
-	}
-	return text.String(), nil
+	err := encoder.Encode(value)
+	return text.String(), err
 }
 
 func tooLarge() *Failure {

@@ -86,6 +86,10 @@ func TestTheArbiterRunsWithNoTools(t *testing.T) {
 			if call := calls[0]; len(tools) > 0 || call.Has("REPOSITORY-INSTRUCTIONS") || !call.Has("where is the parser?") || !strings.HasSuffix(arbiter, call.Model) {
 				t.Errorf("the arbiter's request went to %s with the tools %v", call.Model, call.Tools)
 			}
+			if block := gjson.Get(calls[0].Body, `system.#(text%"*Model Routing Guide*")`); calls[0].API == endpoint.Messages &&
+				(!block.Get("cache_control").Exists() || strings.Contains(block.Raw, "where is the parser?")) {
+				t.Errorf("the guide is not in a cached block of its own: %.300s", block.Raw)
+			}
 			if child := server.Last(); child.Model != "claude-sonnet-5" || child.Effort != "low" || envelope.Get("role").Str != "explore" {
 				t.Errorf("the child ran on %s at %q: %s", child.Model, child.Effort, envelope)
 			}
