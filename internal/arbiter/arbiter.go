@@ -52,8 +52,8 @@ type Spawn struct {
 	Among, Unreachable []harness.Model
 	// BarredRoles would give the agent more authority than it has.
 	BarredRoles []string
-	// Pinned keeps the model, and its effort if it has one. FixedRole keeps the role.
-	Pinned, FixedRole bool
+	// Pinned keeps the model, and its effort if it has one. FixedEffort keeps the effort on any model, and FixedRole the role.
+	Pinned, FixedEffort, FixedRole bool
 	// OtherSeats are the models that review the same work.
 	OtherSeats []harness.Model
 	Parent     *Parent
@@ -84,11 +84,13 @@ func (s Spawn) locked() (fields []string) {
 	if s.Pinned {
 		fields = append(fields, "model")
 	}
-	if s.Pinned && s.Model.Effort != "" {
+	if s.keepsEffort() {
 		fields = append(fields, "thinking")
 	}
 	return fields
 }
+
+func (s Spawn) keepsEffort() bool { return (s.Pinned || s.FixedEffort) && s.Model.Effort != "" }
 
 // Decision is the route to start on. When Record.ErrorCode is set there is none, and nothing may start.
 type Decision struct {
@@ -126,7 +128,7 @@ func (a *Arbiter) decide(ctx context.Context, spawn Spawn, d *Decision) *Failure
 	if failure := ready.Failure(); failure != nil {
 		return failure
 	}
-	offered := a.offered(spawn, ready.scope)
+	offered := a.offered(ctx, spawn, ready.scope)
 	in, failure := a.packet(ctx, spawn, ready.guide.Text, offered)
 	if failure != nil {
 		return failure
@@ -160,8 +162,10 @@ func (a *Arbiter) decide(ctx context.Context, spawn Spawn, d *Decision) *Failure
 			d.Access = spawn.Agents[agent].Access
 		}
 	}
-	if spawn.allows(chosen, offered) {
-		d.Model = chosen
+	if named(offered, chosen) {
+		if d.Model = chosen; spawn.keepsEffort() {
+			d.Model.Effort = spawn.Model.Effort
+		}
 	}
 	final := routeOf(d.Role, d.Model)
 	d.Record.Final, d.Record.Changed = &final, final.differences(d.Record.Proposed)
@@ -173,7 +177,7 @@ func (a *Arbiter) decide(ctx context.Context, spawn Spawn, d *Decision) *Failure
 }
 
 // offered lists the models that the arbiter may choose, one entry for each name. The proposed one is among them.
-func (a *Arbiter) offered(spawn Spawn, scope route.Scope) (offered []harness.Model) {
+func (a *Arbiter) offered(ctx context.Context, spawn Spawn, scope route.Scope) (offered []harness.Model) {
 	among := spawn.Among
 	if len(among) == 0 {
 		among = scope.Models
@@ -182,18 +186,15 @@ func (a *Arbiter) offered(spawn Spawn, scope route.Scope) (offered []harness.Mod
 	for _, model := range append(slices.Clone(among), spawn.Model) {
 		_, out := outages[model.Name()]
 		open := !out && !spawn.Pinned && !named(spawn.Unreachable, model) && spawn.seatMayTake(model, scope)
+		if open && spawn.keepsEffort() {
+			model.Effort = spawn.Model.Effort
+			open = a.router.CheckEffort(ctx, model) == nil
+		}
 		if !named(offered, model) && (open || model.Name() == spawn.Model.Name()) {
 			offered = append(offered, model)
 		}
 	}
 	return offered
-}
-
-func (s Spawn) allows(chosen harness.Model, offered []harness.Model) bool {
-	if chosen.Name() == s.Model.Name() {
-		return !s.Pinned || s.Model.Effort == ""
-	}
-	return named(offered, chosen)
 }
 
 // seatMayTake deals the models that no seat has among the seats. They are arbitrated side by side, unaware of

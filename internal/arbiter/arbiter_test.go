@@ -165,6 +165,8 @@ func TestWhatTheArbiterMayChange(t *testing.T) {
 		{"a pinned effort", func(f *fixture) {
 			f.spawn.Pinned, f.spawn.Model = true, harness.Model{Harness: "codex", ID: "gpt-5.5", Effort: "high"}
 		}, "implement codex/gpt-5.5:high read [thinking access]"},
+		{"an effort given by flag", func(f *fixture) { f.spawn.FixedEffort, f.spawn.Model.Effort = true, "high" }, "implement codex/gpt-5.5:high read [thinking access]"},
+		{"an effort that the choice lacks", func(f *fixture) { f.spawn.FixedEffort, f.spawn.Model.Effort = true, "max" }, "implement claude/claude-opus-4-6:max read [model thinking access]"},
 		{"a job's role", func(f *fixture) { f.spawn.FixedRole = true }, "explore codex/gpt-5.5:low read [agent]"},
 		{"a barred role", func(f *fixture) { f.spawn.BarredRoles = []string{"implement"} }, "explore codex/gpt-5.5:low read [agent]"},
 		{"narrower access", func(f *fixture) { f.spawn.Access = harness.Full }, "implement codex/gpt-5.5:low write []"},

@@ -54,8 +54,9 @@ func (s *supervisor) spawn() arbiter.Spawn {
 		Role: cmp.Or(s.Role, noRole), Model: s.Model, Access: s.Access,
 		Among: s.Among, Unreachable: s.unreachable, OtherSeats: s.Siblings, Parent: s.parent(),
 		// A job may use only the models that its plan showed, and flags for one CLI mean something else to another.
-		Pinned:    s.Pinned || len(s.Models) > 0 || s.JobID != "" && len(s.Among) == 0 || len(s.HarnessArgs) > 0 || s.Program != "",
-		FixedRole: s.JobID != "" || s.Resume != "",
+		Pinned:      s.Pinned || len(s.Models) > 0 || s.JobID != "" && len(s.Among) == 0 || len(s.HarnessArgs) > 0 || s.Program != "",
+		FixedEffort: s.Effort != "",
+		FixedRole:   s.JobID != "" || s.Resume != "",
 	}
 	if s.Role == "" {
 		spawn.Agents = append(spawn.Agents, arbiter.Agent{Name: noRole, Description: "A general agent, with no role's instructions.", Access: s.Access})
