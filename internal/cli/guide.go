@@ -10,7 +10,7 @@ import (
 )
 
 func guideCommand(a *app) *cobra.Command {
-	var strict, asJSON bool
+	var asJSON bool
 	subcommand := func(name, short string, do func(*author.Author, context.Context, []string) (author.Report, error)) *cobra.Command {
 		return &cobra.Command{
 			Use: name + " [PATTERNS]", Short: short,
@@ -34,15 +34,10 @@ func guideCommand(a *app) *cobra.Command {
 			},
 		}
 	}
-	validate := subcommand("validate", "Check the guide against every rule, and against the scope",
-		func(writer *author.Author, ctx context.Context, patterns []string) (author.Report, error) {
-			return writer.Validate(ctx, patterns, strict)
-		})
-	validate.Flags().BoolVar(&strict, "strict", false, "fail on a missing label or count as well")
 	cmd := parentCommand("guide", "Write and check the routing guide that the arbiter consults",
 		subcommand("generate", "Write a new guide, at the cost of one research run for each model", (*author.Author).Generate),
 		subcommand("update", "Bring the guide up to date, researching only the models new to the scope", (*author.Author).Update),
-		validate)
+		subcommand("validate", "Check the guide against every rule, and against the scope", (*author.Author).Validate))
 	cmd.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

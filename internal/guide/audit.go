@@ -21,8 +21,8 @@ var (
 	})
 )
 
-// Audit applies the rules about what a guide says, beyond its shape. Faults are things that must not be there:
-// secrets, private paths and undated sources. Omissions are labels and counts that ought to be.
+// Audit applies the rules about what a guide says, beyond its shape. Faults need an author: secrets, private paths,
+// and sources without a date or a class. Omissions are in the local evidence, which an update writes anew.
 func (g *Guide) Audit(redactor redact.Redactor) (faults, omissions Problems) {
 	number := 0
 	for line := range strings.Lines(g.Text) {
@@ -51,7 +51,7 @@ func (g *Guide) Audit(redactor redact.Redactor) (faults, omissions Problems) {
 		}
 		cited, _ := find(parts, sources)
 		if !urlPattern().MatchString(cited.body) && !strings.Contains(strings.ToLower(cited.body), "unknown") {
-			omissions.add("%s: %q has neither a URL nor the word Unknown", id, sources)
+			faults.add("%s: %q has neither a URL nor the word Unknown", id, sources)
 		}
 		for _, item := range listItems(cited.body) {
 			url := urlPattern().FindString(item)
@@ -59,14 +59,16 @@ func (g *Guide) Audit(redactor redact.Redactor) (faults, omissions Problems) {
 				faults.add("%s: the source %s has no retrieval date (YYYY-MM-DD)", id, url)
 			}
 			if url != "" && classOf(item) == "" {
-				omissions.add("%s: the source %s has no evidence class (%s)", id, url, strings.Join(evidenceClasses, ", "))
+				faults.add("%s: the source %s has no evidence class (%s)", id, url, strings.Join(evidenceClasses, ", "))
 			}
 		}
 	}
-	if !strings.Contains(strings.NewReplacer(" ", "", ":", "").Replace(g.Text), "-|-") {
-		omissions.add("there is no routing table")
-	}
 	return faults, omissions
+}
+
+// HasTable reports whether the guide has a table. One sums up the sections for a reader, and a guide is valid without it.
+func (g *Guide) HasTable() bool {
+	return strings.Contains(strings.NewReplacer(" ", "", ":", "").Replace(g.Text), "-|-")
 }
 
 // listItems joins each line with the indented lines that continue it.

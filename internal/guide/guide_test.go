@@ -78,9 +78,9 @@ func TestAudit(t *testing.T) {
 		{"Quick.", "see /home/someone/client", "absolute path", ""},
 		{"Quick.", "see https://example.com/home/page", "", ""},
 		{"### Sources\n\nUnknown", "### Sources\n\n- https://example.com/2026-01-01 (Vendor claim)", "no retrieval date", ""},
-		{"### Sources\n\nUnknown", "### Sources\n\n- https://example.com\n  2026-01-01", "", "no evidence class"},
+		{"### Sources\n\nUnknown", "### Sources\n\n- https://example.com\n  2026-01-01", "no evidence class", ""},
 		{"None: cold-start.", "None.", "", "does not say cold-start"},
-		{"|---|---|---|", "", "", "no routing table"},
+		{"### Sources\n\nUnknown", "### Sources\n\nHearsay", "neither a URL", ""},
 	} {
 		g, err := Parse([]byte(strings.Replace(sample(), c.old, c.replacement, 1)))
 		if err != nil {

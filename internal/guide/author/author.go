@@ -56,8 +56,7 @@ type Report struct {
 }
 
 // Validate applies every rule to the guide, against the scope that patterns select, or else the user's.
-// A missing label is a warning unless strict is set.
-func (a *Author) Validate(ctx context.Context, patterns []string, strict bool) (Report, error) {
+func (a *Author) Validate(ctx context.Context, patterns []string) (Report, error) {
 	report := Report{Path: guide.Path(a.home, a.user.Arbiter)}
 	g, err := guide.Load(report.Path)
 	if err != nil {
@@ -71,13 +70,13 @@ func (a *Author) Validate(ctx context.Context, patterns []string, strict bool) (
 	if err := g.Covers(scope.Names()); err != nil {
 		faults = append(faults, err.Error())
 	}
-	if strict {
-		faults, omissions = append(faults, omissions...), nil
-	}
-	if len(faults) > 0 {
+	if faults = append(faults, omissions...); len(faults) > 0 {
 		return report, fmt.Errorf("%s: %w", report.Path, faults)
 	}
-	report.Valid, report.FrontMatter, report.Warnings = true, g.Front, omissions
+	if !g.HasTable() {
+		report.Warnings = append(report.Warnings, "there is no routing table; `convene guide update` writes one")
+	}
+	report.Valid, report.FrontMatter = true, g.Front
 	return report, nil
 }
 
@@ -181,7 +180,7 @@ func (a *Author) replace(draft guide.Draft, report Report) (Report, error) {
 	g, err := guide.Parse([]byte(draft.Assemble()))
 	if err == nil {
 		faults, omissions := g.Audit(a.redactor)
-		if report.Warnings = append(report.Warnings, omissions...); len(faults) > 0 {
+		if faults = append(faults, omissions...); len(faults) > 0 {
 			err = faults
 		}
 	}
