@@ -12,7 +12,7 @@ import (
 )
 
 func modelsCommand(a *app) *cobra.Command {
-	var suggest, save, asJSON bool
+	var suggest, save, ladder, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "models [PATTERN]",
 		Short: "List the models that the installed harnesses can run",
@@ -21,16 +21,17 @@ func modelsCommand(a *app) *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case !suggest && !save:
+			case !suggest && !save && !ladder:
 				return listModels(cmd.Context(), a, append(args, "")[0], asJSON)
 			case len(args) > 0:
 				return errors.New("--suggest takes no pattern; it looks at every installed harness")
 			}
-			return suggestModels(cmd.Context(), a, save, asJSON)
+			return suggestModels(cmd.Context(), a, save || ladder, ladder, asJSON)
 		},
 	}
-	cmd.Flags().BoolVar(&suggest, "suggest", false, "propose a scope and a ladder, and offer to save the scope")
+	cmd.Flags().BoolVar(&suggest, "suggest", false, "propose a scope and a ladder, and offer to save them")
 	cmd.Flags().BoolVar(&save, "save", false, "save the proposed scope without asking")
+	cmd.Flags().BoolVar(&ladder, "save-ladder", false, "save the scope, and fix the implement role to the proposed ladder")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
@@ -62,7 +63,7 @@ func listModels(ctx context.Context, a *app, pattern string, asJSON bool) error 
 	return nil
 }
 
-func suggestModels(ctx context.Context, a *app, save, asJSON bool) error {
+func suggestModels(ctx context.Context, a *app, save, ladder, asJSON bool) error {
 	router, err := a.homeRouter()
 	if err != nil {
 		return err
@@ -84,10 +85,14 @@ func suggestModels(ctx context.Context, a *app, save, asJSON bool) error {
 		question += ", replacing your present one and its scores"
 	}
 	if !save && !a.confirm(question+"?") {
-		a.notef("Not saved. `convene models --suggest --save` saves this scope.\n")
+		a.notef("Not saved. `convene models --suggest --save` saves this scope, and --save-ladder the ladder too.\n")
 		return nil
 	}
-	warnings, err := a.settingsFiles().Apply(ctx, []config.Change{{Key: "models", Value: suggestion.Models}}, false)
+	changes := []config.Change{{Key: "models", Value: suggestion.Models}}
+	if ladder || !save && a.confirm("Also fix the implement role to that ladder, instead of learning one?") {
+		changes = append(changes, config.Change{Key: "roles.implement.models", Value: suggestion.Ladder})
+	}
+	warnings, err := a.settingsFiles().Apply(ctx, changes, false)
 	if a.noteWarnings(warnings); err == nil {
 		a.notef("Saved to %s.\n", a.home.ConfigFile())
 	}
