@@ -251,3 +251,21 @@ func TestAStalledModelMayHandOverToACheapEqualButNotToAWeakOne(t *testing.T) {
 		t.Errorf("got %+v, %v", choice, err)
 	}
 }
+
+// BenchmarkFirstChoice is the first choice of a process, which reads the catalogue's extract and the evidence.
+func BenchmarkFirstChoice(b *testing.B) {
+	r := newRouter(b, "models: [claude/claude-opus-4-6, claude/claude-sonnet-5, claude/claude-haiku-4-5]", nil)
+	q := query(b, r, "implement", "fix the flaky parser test", Checks)
+	for id := range 100 {
+		attempts := []Attempt{{q.Candidates.Models[id%len(q.Candidates.Models)], id%3 > 0, new(0.5)}}
+		if err := r.Record(b.Context(), Evidence{fmt.Sprint(id), q.Role, q.Brief, q.Candidates, q.Verification, attempts}); err != nil {
+			b.Fatal(err)
+		}
+	}
+	for b.Loop() {
+		fresh := New(r.home, r.user, nil)
+		if _, err := fresh.Choose(b.Context(), query(b, fresh, q.Role, q.Brief, Checks)); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
