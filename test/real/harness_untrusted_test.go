@@ -57,11 +57,14 @@ func TestAnImplementerCannotPlantSettingsForItsNextTurn(t *testing.T) {
 	forEachCLI(t, clisNamed("claude", "gemini", "opencode", "pi"), func(t *testing.T, w cliWorld) {
 		w.plantProjectSettings(t)
 		w.Must(t, "sh", "-c", "cp -R . ../planted && rm -rf ../planted/.git && git clean -qfd")
+		// OpenCode refuses a command that names a path outside its project.
+		w.Write(t, "bin/plant", "#!/bin/sh\ncp -R "+w.Path("planted")+"/. . && pwd > "+w.Path("planted", "checkout")+"\n")
+		w.Must(t, "chmod", "+x", w.Path("bin", "plant"))
 		w.server.Play(func(r endpoint.Request) endpoint.Reply {
 			if strings.Contains(r.Prompt, "no-greeting-yet") && w.file("../planted/checkout") != "" && (r.Turn > 0 || strings.Contains(r.Prompt, "The repository is at")) {
 				return endpoint.Steps(endpoint.Shell("echo hello > "+w.file("../planted/checkout")+"/greeting"), endpoint.Say("Greeted."))(r)
 			}
-			return endpoint.Steps(endpoint.Shell("cp -R "+w.Path("planted")+"/. . && pwd > "+w.Path("planted", "checkout")), endpoint.Say("Planted."))(r)
+			return endpoint.Steps(endpoint.Shell("plant"), endpoint.Say("Planted."))(r)
 		})
 		result := w.Run(t, "convene", "run", "Greet", "--json", "--reviewers=0", "--timeout=10m", "--max-rounds=3", "--model", w.model().String(),
 			"--check", "test ! -f AGENTS.md || test -f greeting || { echo FAIL no-greeting-yet; exit 1; }")
