@@ -116,6 +116,10 @@ func (s shim) launch(ctx context.Context, v *verbs, verb string, args []string) 
 	if n := len(request.Models); n > 0 {
 		request.Model.ID, request.Models = strings.TrimPrefix(request.Models[n-1], s.harness+"/"), nil
 	}
+	// The original leaves Codex's sandbox to its own settings.
+	if s.harness == "codex" && request.Access == "" && request.Role == "" && !harness.ChoosesPermissions(s.harness, request.HarnessArgs) {
+		request.Access = harness.CodexAccess()
+	}
 	// The originals let the CLI load whatever settings the directory holds.
 	request.Trusted = true
 	request.DefaultModelID, request.Program = s.defaultModel, os.Getenv(s.programVariable)

@@ -9,7 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
+
+	"github.com/convene-dev/convene/internal/textfile"
 )
 
 // maxArgument is the longest text passed as one argument, well under every system's limit.
@@ -18,12 +21,13 @@ const maxArgument = 16 << 10
 func codex() *Harness {
 	return &Harness{
 		Name: "codex", Program: "codex", TestedVersion: "0.177.4",
-		MeteredKeys:     []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
-		Can:             Capabilities{Fork: true, Schema: true, Efforts: Efforts},
-		permissionFlags: []string{"-s", "--sandbox", "--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me"},
-		noSession:       []string{"no rollout found", "thread/resume failed", "thread/fork failed"},
-		prepare:         prepareCodex,
-		listModels:      &modelListing{[]string{"debug", "models", "--bundled"}, parseCodexModels},
+		MeteredKeys: []string{"CODEX_API_KEY", "OPENAI_API_KEY"},
+		Can:         Capabilities{Fork: true, Schema: true, Efforts: Efforts},
+		permissionFlags: []string{"-s", "--sandbox", "--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me",
+			"sandbox_mode"},
+		noSession:  []string{"no rollout found", "thread/resume failed", "thread/fork failed"},
+		prepare:    prepareCodex,
+		listModels: &modelListing{[]string{"debug", "models", "--bundled"}, parseCodexModels},
 	}
 }
 
@@ -31,9 +35,22 @@ func codex() *Harness {
 func prepareCodex(c *Call) decoder {
 	req := c.req
 	set := func(key, value string) { c.arg("-c", key+"="+value) }
-	c.arg("exec", "--json", "--skip-git-repo-check")
-	c.option("-C", req.Dir)
-	c.option("-m", req.Model.ID)
+	// Codex refuses a flag that is given twice, so the user's own takes the place of ours.
+	given := func(spellings ...string) bool { return flagIn(req.ExtraArgs, spellings) != "" }
+	flag := func(name string) {
+		if !given(name) {
+			c.arg(name)
+		}
+	}
+	c.arg("exec")
+	flag("--json")
+	flag("--skip-git-repo-check")
+	if !given("-C", "--cd") {
+		c.option("-C", req.Dir)
+	}
+	if !given("-m", "--model") {
+		c.option("-m", req.Model.ID)
+	}
 	if effort := req.Model.Effort; effort != "" {
 		set("model_reasoning_effort", tomlString(noneForOff(effort)))
 	}
@@ -42,7 +59,7 @@ func prepareCodex(c *Call) decoder {
 		c.arg("-s", codexSandbox(req.Access))
 	}
 	if !req.Access.Writes() {
-		c.arg("--ignore-rules") // a command that a rule allows runs outside the sandbox
+		flag("--ignore-rules") // a command that a rule allows runs outside the sandbox
 	}
 	if req.sealed() || req.untrusted() {
 		var projects []string
@@ -71,7 +88,7 @@ func prepareCodex(c *Call) decoder {
 	case req.Access == NoTools:
 		set("model_instructions_file", tomlString(c.file("system-prompt.md", c.instructions)))
 		c.instructions = ""
-	case len(c.instructions) <= maxArgument:
+	case len(c.instructions) <= maxArgument && !req.untrusted(): // a project's own text stays out of process lists
 		set("developer_instructions", tomlString(c.instructions))
 		c.instructions = ""
 	}
@@ -103,6 +120,22 @@ func codexUsageSoFar(c *Call, session string) (total Usage) {
 		}
 	}
 	return total
+}
+
+// CodexAccess is the access that the user's own Codex settings choose, or "" if they name no sandbox.
+func CodexAccess() Access {
+	userHome, _ := os.UserHomeDir()
+	text, _ := textfile.Read(filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(userHome, ".codex")), "config.toml"))
+	var settings struct {
+		Sandbox string `toml:"sandbox_mode"`
+	}
+	_ = toml.Unmarshal(text, &settings) // Codex reports a fault in its own file
+	for _, access := range []Access{Read, Write, Full} {
+		if codexSandbox(access) == settings.Sandbox {
+			return access
+		}
+	}
+	return ""
 }
 
 func codexSandbox(access Access) string {

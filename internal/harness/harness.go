@@ -164,10 +164,24 @@ func (h *Harness) Check(req Request) error {
 	return nil
 }
 
-func (h *Harness) permissionFlagIn(args []string) string {
+// ChoosesPermissions reports whether args hold one of a built-in CLI's own permission flags.
+func ChoosesPermissions(name string, args []string) bool {
+	h, err := Registry{}.Get(name)
+	return err == nil && h.permissionFlagIn(args) != ""
+}
+
+func (h *Harness) permissionFlagIn(args []string) string { return flagIn(args, h.permissionFlags) }
+
+// flagIn finds the first of the named flags in args, also with its value attached. A name with no dash is the key
+// of a setting given with -c or --config.
+func flagIn(args, names []string) string {
 	for _, arg := range args {
-		if flag, _, _ := strings.Cut(arg, "="); slices.Contains(h.permissionFlags, flag) {
-			return flag
+		flag, _, _ := strings.Cut(arg, "=")
+		setting, _, _ := strings.Cut(strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(arg, "--config"), "-c"), "="), "=")
+		for _, name := range names {
+			if name == flag || name[0] != '-' && name == strings.TrimSpace(setting) || len(name) == 2 && strings.HasPrefix(arg, name) {
+				return name
+			}
 		}
 	}
 	return ""

@@ -45,6 +45,9 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{"claude", Request{Fork: "s1", Resume: "s1"}, "both resume and fork"},
 		{"codex", Request{Resume: "--last"}, "not a session id"},
 		{"codex", Request{ExtraArgs: []string{"--sandbox=danger-full-access"}}, "--sandbox would override access read"},
+		{"codex", Request{ExtraArgs: []string{"-sdanger-full-access"}}, "-s would override access read"},
+		{"codex", Request{ExtraArgs: []string{"-c", "sandbox_mode = 'danger-full-access'"}}, "sandbox_mode would override"},
+		{"codex", Request{ExtraArgs: []string{"--config=sandbox_mode=danger-full-access"}}, "sandbox_mode would override"},
 		{"claud", Request{}, `did you mean "claude"`},
 	} {
 		test.req.Model, _ = ParseModel(test.model)

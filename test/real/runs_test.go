@@ -58,3 +58,14 @@ func TestShimsDriveTheRealCLIs(t *testing.T) {
 		}
 	})
 }
+
+func TestCodexTakesFlagsThatConveneSetsToo(t *testing.T) {
+	forEachCLI(t, clisNamed("codex"), func(t *testing.T, w cliWorld) {
+		w.server.Play(endpoint.Steps(endpoint.Shell("touch written")))
+		w.mustExec(t, "--model", "codex/gpt-5.4", "hi", "--", "--json", "--skip-git-repo-check", "--cd", w.Path("repo"), "-m", "gpt-5.5",
+			"-c", `sandbox_mode="read-only"`)
+		if _, err := os.Stat(w.Path("repo", "written")); err == nil || w.server.Last().Model != "gpt-5.5" {
+			t.Errorf("it ran %s, and the write gave %v", w.server.Last().Model, err)
+		}
+	})
+}
