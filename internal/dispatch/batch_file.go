@@ -81,6 +81,9 @@ func (item BatchItem) request(defaults BatchItem, dir string) (req Request, err 
 		Dir: config.ExpandTilde(cmp.Or(item.Dir, defaults.Dir)), Isolate: item.Isolate || defaults.Isolate,
 	}
 	if !filepath.IsAbs(req.Dir) {
+		if req.Dir != "" && !filepath.IsLocal(req.Dir) {
+			return req, fmt.Errorf("cwd %q leads out of the current directory; give an absolute path if you mean that", req.Dir)
+		}
 		req.Dir = filepath.Join(dir, req.Dir)
 	}
 	if model := cmp.Or(item.Model, defaults.Model); model != "" {
