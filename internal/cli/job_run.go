@@ -67,6 +67,7 @@ func runJobCommand(a *app) *cobra.Command {
 		output     jobOutput
 		promptFile string
 		trust      bool
+		fleet      fleetFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "run BRIEF | --task DIR",
@@ -82,6 +83,9 @@ func runJobCommand(a *app) *cobra.Command {
 				}
 			}
 			request.Dir = a.dir
+			if request.Fleet, err = fleet.settings(); err != nil {
+				return err
+			}
 			proposal, err := jobs.Propose(cmd.Context(), request)
 			if err != nil {
 				return err
@@ -100,6 +104,7 @@ func runJobCommand(a *app) *cobra.Command {
 	flags.IntVar(&request.Jobs, "jobs", 0, "how many agents may run at once")
 	bindVerification(flags, &request, &trust)
 	bindRounds(flags, &request.Caps)
+	fleet.bind(flags)
 	output.bind(flags)
 	return cmd
 }
@@ -137,7 +142,7 @@ func (a *app) askTrust(folder string, commands []string) error {
 }
 
 // driveJob drives a job here, or hands it to a process of its own. A host's shell is ended at its time limit,
-// so from there the job is only followed.
+// so from there the job is only followed, as a fleet's job always is.
 func (a *app) driveJob(ctx context.Context, jobs *job.Manager, held *job.Held, detach bool) (*record.Job, error) {
 	if detach {
 		return held.Detach(ctx)
@@ -148,7 +153,7 @@ func (a *app) driveJob(ctx context.Context, jobs *job.Manager, held *job.Held, d
 	defer signal.Stop(brokenPipe)
 	view := a.newLiveView(held.Job())
 	defer view.close()
-	if !dispatch.InsideHost() {
+	if !dispatch.InsideHost() && !held.ForFleet() {
 		return held.Drive(ctx, view.update)
 	}
 	interrupted, stop := signal.NotifyContext(context.WithoutCancel(ctx), os.Interrupt)
@@ -157,7 +162,7 @@ func (a *app) driveJob(ctx context.Context, jobs *job.Manager, held *job.Held, d
 	if err != nil {
 		return nil, err
 	}
-	view.say(fmt.Sprintf("If this shell times out, the job goes on; `convene job wait %s` picks it up again.", started.ID))
+	view.say(fmt.Sprintf("If this shell ends, the job goes on; `convene job wait %s` picks it up again.", started.ID))
 	result, err := jobs.Wait(ctx, started.ID, view.update)
 	if ctx.Err() == nil {
 		return result, err

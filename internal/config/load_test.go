@@ -125,8 +125,10 @@ func TestTheSchemaFollowsTheTypes(t *testing.T) {
 			t.Errorf("the schema lacks %s (%v)", want, err)
 		}
 	}
-	if len(UserSchema().Properties) != reflect.TypeFor[User]().NumField() {
-		t.Error("a field of User is missing from the schema")
+	for field := range reflect.TypeFor[User]().Fields() {
+		if key := field.Tag.Get("yaml"); key != "-" && UserSchema().Properties[key] == nil {
+			t.Errorf("User.%s is missing from the schema", field.Name)
+		}
 	}
 }
 

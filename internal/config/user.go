@@ -20,6 +20,16 @@ type User struct {
 	TrustedFolders []string                  `yaml:"trusted_folders" json:"trusted_folders,omitempty" doc:"Folders whose repositories may define commands to run."`
 	MaxConcurrent  int                       `yaml:"max_concurrent" json:"max_concurrent" min:"1" max:"1024" doc:"How many agents may run at once, across all processes."`
 	Notify         []string                  `yaml:"notify" json:"notify,omitempty" doc:"A program and its arguments, run when a job ends or needs an answer."`
+	Fleet          Fleet                     `yaml:"fleet" json:"fleet,omitzero" doc:"Where jobs go with --fleet, and where a worker looks for them."`
+	// Elsewhere, if set, names the harnesses of a fleet's workers, which then count as installed in place of this machine's.
+	Elsewhere []string `yaml:"-" json:"-"`
+}
+
+// Fleet says how to reach a fleet.
+type Fleet struct {
+	Temporal  string `yaml:"temporal" json:"temporal,omitempty" doc:"HOST:PORT of the Temporal server, unless TEMPORAL_ADDRESS is set."`
+	Remote    string `yaml:"remote" json:"remote,omitempty" doc:"The git remote through which code, briefs and findings travel."`
+	TaskQueue string `yaml:"task_queue" json:"task_queue,omitempty" doc:"Keeps groups of workers apart; convene by default."`
 }
 
 // ScopeEntry is a model id or pattern, optionally with the user's own scores and prices. A score of 0 means none.

@@ -126,3 +126,9 @@ func (r *Repo) Close() {
 	defer r.objects.mutex.Unlock()
 	r.objects.stop()
 }
+
+// ReadObject returns the content of the object with that name, or an error that is fs.ErrNotExist.
+func (r *Repo) ReadObject(ctx context.Context, name string) ([]byte, error) {
+	object, err := r.objects.read(ctx, name)
+	return object.data, err
+}

@@ -33,6 +33,8 @@ type Harness struct {
 	prepare func(*Call) decoder
 	// listModels is nil for a CLI that cannot say which models it has.
 	listModels *modelListing
+	// elsewhere is the registry's Elsewhere.
+	elsewhere []string
 }
 
 // Capabilities is what differs between CLIs. All of them take a model, resume, and keep to every access level.
@@ -48,10 +50,14 @@ type Capabilities struct {
 // Registry is the built-in harnesses and the user's ACP agents.
 type Registry struct {
 	Custom map[string]config.CustomHarness `json:"custom,omitempty"`
+	// Elsewhere is as in config.User.
+	Elsewhere []string `json:"-"`
 }
 
 // NewRegistry takes the ACP agents from the user's settings.
-func NewRegistry(user config.User) Registry { return Registry{Custom: user.Harnesses} }
+func NewRegistry(user config.User) Registry {
+	return Registry{Custom: user.Harnesses, Elsewhere: user.Elsewhere}
+}
 
 // All lists the built-in harnesses, then the user's by name. One of the user's replaces a built-in of the same name.
 func (r Registry) All() []*Harness {
@@ -59,6 +65,15 @@ func (r Registry) All() []*Harness {
 	for _, name := range slices.Sorted(maps.Keys(r.Custom)) {
 		agent := acpAgent(strings.ToLower(name), r.Custom[name].ACP)
 		all = append(slices.DeleteFunc(all, func(h *Harness) bool { return h.Name == agent.Name }), agent)
+	}
+	for _, name := range r.Elsewhere {
+		// Any name that is unknown here is another machine's ACP agent.
+		if !slices.ContainsFunc(all, func(h *Harness) bool { return h.Name == name }) {
+			all = append(all, acpAgent(name, []string{name}))
+		}
+	}
+	for _, h := range all {
+		h.elsewhere = r.Elsewhere
 	}
 	return all
 }
@@ -90,6 +105,11 @@ func (r Registry) Installed() []*Harness {
 
 // Path finds the harness's program.
 func (h *Harness) Path() (string, error) {
+	if slices.Contains(h.elsewhere, h.Name) {
+		return h.Program, nil
+	} else if len(h.elsewhere) > 0 {
+		return "", fmt.Errorf("no worker of the fleet has %s; start one that does, or choose another --model", h.Name)
+	}
 	if h.Program == "" {
 		return "", fmt.Errorf("harness %s names no program; set harnesses.%s.acp to its command, as a list", h.Name, h.Name)
 	}

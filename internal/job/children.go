@@ -69,32 +69,40 @@ func (m *Manager) findChildren(ctx context.Context, p *Proposal) error {
 
 // HoldChild locks the job of a plan's child, creating it on base if it has none yet. It inherits all that the plan showed.
 func (h *Held) HoldChild(ctx context.Context, id string, child int, base string, rules Rules) (*Held, error) {
-	m := h.manager
-	if _, err := m.db.JobState(context.WithoutCancel(ctx), id); !errors.Is(err, fs.ErrNotExist) {
-		// The user may be answering this child by hand.
-		if proc.Held(m.lockFile(id)) {
-			if err := proc.WaitFree(ctx, m.lockFile(id)); err != nil {
-				return nil, err
-			}
-		}
-		return m.Hold(context.WithoutCancel(ctx), id, h.Spec.Repo)
+	if held, err := h.HoldBegunChild(ctx, id); held != nil || err != nil {
+		return held, err
 	}
-	p, err := h.ProposeChild(ctx, id, child, base, rules)
+	p, err := h.ProposeChild(ctx, h.Spec, id, child, base, rules)
 	if err != nil {
 		return nil, err
 	}
-	return m.Create(ctx, p)
+	return h.manager.Create(ctx, p)
 }
 
-// ProposeChild derives a child's job from its plan's.
-func (h *Held) ProposeChild(ctx context.Context, id string, child int, base string, rules Rules) (*Proposal, error) {
-	spec := *h.Spec
-	spec.ID, spec.Kind, spec.Parent, spec.StartedAt = id, record.KindJob, h.Spec.ID, time.Now()
+// HoldBegunChild locks the job of a plan's child, and returns nil if it has none yet.
+func (h *Held) HoldBegunChild(ctx context.Context, id string) (*Held, error) {
+	m := h.manager
+	if _, err := m.db.JobState(context.WithoutCancel(ctx), id); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	// The user may be answering this child by hand.
+	if proc.Held(m.lockFile(id)) {
+		if err := proc.WaitFree(ctx, m.lockFile(id)); err != nil {
+			return nil, err
+		}
+	}
+	return m.Hold(context.WithoutCancel(ctx), id, h.Spec.Repo)
+}
+
+// ProposeChild derives a child's job from that of its plan, which is this job or one below it.
+func (h *Held) ProposeChild(ctx context.Context, parent *Spec, id string, child int, base string, rules Rules) (*Proposal, error) {
+	spec := *parent
+	spec.ID, spec.Kind, spec.Parent, spec.StartedAt = id, record.KindJob, parent.ID, time.Now()
 	spec.Children, spec.BaseBranch = nil, ""
 	rules.Caps = Caps{Rounds: rules.Caps.Rounds}
 	rules.Seats, rules.Children, rules.Land, rules.QA = rules.ChildSeats, false, false, false
 	p := &Proposal{Spec: &spec, Rules: rules, Base: base, Head: base, repo: h.repo}
-	if err := cmp.Or(ctx.Err(), h.manager.readTask(&spec, Request{Dir: spec.ProjectFolder, Task: h.Spec.Children[child].Task})); err != nil {
+	if err := cmp.Or(ctx.Err(), h.manager.readTask(&spec, Request{Dir: spec.ProjectFolder, Task: parent.Children[child].Task})); err != nil {
 		return nil, err
 	}
 	return p, h.manager.findChildren(ctx, p)

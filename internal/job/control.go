@@ -41,6 +41,9 @@ func (h *Held) Resume(ctx context.Context, r Resumption) (err error) {
 	if err := r.Caps.validate(); err != nil {
 		return err
 	}
+	if err := h.requireBackFromFleet(ctx); err != nil {
+		return err
+	}
 	if len(r.Message) > MaxBriefBytes {
 		return fmt.Errorf("the message is larger than %d MiB; commit the material and refer to it by path", MaxBriefBytes>>20)
 	}
@@ -52,9 +55,6 @@ func (h *Held) Resume(ctx context.Context, r Resumption) (err error) {
 		if change.MergeWith, err = h.repo.Resolve(ctx, "refs/heads/"+h.Spec.BaseBranch); err != nil {
 			return fmt.Errorf("the job has no base branch to update from: %w", err)
 		}
-	}
-	if change.MergeWith == h.State.Base {
-		change.MergeWith = ""
 	}
 	if change.Head, err = h.addedCommits(ctx); err != nil {
 		return err
@@ -100,7 +100,7 @@ func (h *Held) rereadSetup(ctx context.Context, trust bool) error {
 		return fmt.Errorf("the set-up is now `%s`; to run that, add --trust, or run `convene trust` once", strings.Join(mended.Commands, "; "))
 	}
 	h.Spec.Provision = mended
-	return putPaper(h.Papers, specPaper, h.Spec)
+	return putPaper(h.Papers, SpecPaper, h.Spec)
 }
 
 // addedCommits returns the tip of the job's branch if the user has built on it. Going on must never overwrite that.

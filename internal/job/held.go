@@ -158,32 +158,22 @@ func (h *Held) Worker() *Worker {
 // watch, if not nil, sees each state that is recorded.
 func (h *Held) Drive(ctx context.Context, watch func(*record.Job)) (*record.Job, error) {
 	defer h.Release()
-	defer proc.KeepAwake()()
+	if h.ForFleet() && h.manager.follow == nil {
+		return h.driveThroughFleet(ctx, watch)
+	}
 	ctx, stop := h.manager.untilStopped(ctx, h.Spec.ID)
 	defer stop()
 	h.noteInTask()
-	worker := h.Worker()
 	h.watch = watch
-	err := drive.Driver[Step, Result]{
-		Machine: h.State,
-		Record: func() error {
-			if h.State.Finished {
-				h.recordInTask(context.WithoutCancel(ctx))
-			}
-			return h.save()
-		},
-		Perform: func(ctx context.Context, step Step) (Result, error) {
-			// A step reads the state as recorded, exactly as it would after a crash.
-			var state State
-			if err := json.Unmarshal(*h.recorded.Load(), &state); err != nil {
-				return Result{}, err
-			}
-			if step.Kind == Children {
-				return h.manager.planner.Run(ctx, h, &state, step)
-			}
-			return worker.Perform(ctx, &state, step)
-		},
-	}.Run(ctx)
+	var err error
+	if h.ForFleet() {
+		if err = h.manager.follow(ctx, h); err != nil && h.State.Workflow != "" {
+			return h.report, err // the fleet goes on
+		}
+	}
+	if err == nil {
+		err = h.driveHere(ctx)
+	}
 	if err != nil && gone(h.repo) {
 		err = movedError(h.Spec.ID, h.Spec.Repo)
 	}
@@ -204,6 +194,33 @@ func (h *Held) Drive(ctx context.Context, watch func(*record.Job)) (*record.Job,
 	return job, err
 }
 
+func (h *Held) driveHere(ctx context.Context) error {
+	if !h.State.Finished {
+		defer proc.KeepAwake()()
+	}
+	worker := h.Worker()
+	return drive.Driver[Step, Result]{
+		Machine: h.State,
+		Record: func() error {
+			if h.State.Finished {
+				h.recordInTask(context.WithoutCancel(ctx))
+			}
+			return h.save()
+		},
+		Perform: func(ctx context.Context, step Step) (Result, error) {
+			// A step reads the state as recorded, exactly as it would after a crash.
+			var state State
+			if err := json.Unmarshal(*h.recorded.Load(), &state); err != nil {
+				return Result{}, err
+			}
+			if step.Kind == Children {
+				return h.manager.planner.Run(ctx, h, &state, step)
+			}
+			return worker.Perform(ctx, &state, step)
+		},
+	}.Run(ctx)
+}
+
 // noteInterruption stores why the driver gave up, if it can, for whoever looks at the job later.
 func (h *Held) noteInterruption(cause error) {
 	if state := h.recorded.Load(); state != nil && h.report.Outcome == record.Running {
@@ -216,7 +233,9 @@ func (h *Held) noteInterruption(cause error) {
 // Detach hands the job to a process of its own, which outlives this one and its terminal.
 func (h *Held) Detach(ctx context.Context) (*record.Job, error) {
 	h.noteInTask()
-	h.Release()
+	if h.Release(); h.ForFleet() {
+		return h.manager.startFollower(ctx, h.Spec.ID)
+	}
 	return h.manager.detach(ctx, h.Spec.ID)
 }
 

@@ -28,6 +28,7 @@ type Manager struct {
 	user    config.User
 	db      *store.DB
 	planner Planner
+	follow  Follow
 
 	mutex sync.Mutex
 	repos map[string]*git.Repo
@@ -78,7 +79,7 @@ func (m *Manager) Active(ctx context.Context, id string) bool {
 	if err == nil && job.Parent != "" && m.Active(ctx, job.Parent) {
 		return true
 	}
-	return proc.Held(m.lockFile(id)) || err == nil && !job.Ended() || err != nil && !errors.Is(err, ErrNoJob)
+	return proc.Held(m.lockFile(id)) || proc.Held(WorkerLock(m.home, id)) || err == nil && !job.Ended() || err != nil && !errors.Is(err, ErrNoJob)
 }
 
 // Get returns the job whose id is, or alone begins with, id.
@@ -99,8 +100,21 @@ func (m *Manager) Get(ctx context.Context, id string) (*record.Job, error) {
 	return jobs[0], nil
 }
 
-// Find is Get, except that no id means the newest job of the repository that holds dir.
+// Find is Get, except that no id means the newest job of the repository that holds dir, and that a fleet's job is brought up to date.
 func (m *Manager) Find(ctx context.Context, dir, id string) (*record.Job, error) {
+	job, err := m.find(ctx, dir, id)
+	if err != nil {
+		return nil, err
+	}
+	fresh, err := m.catchUp(ctx, job)
+	if err != nil {
+		job.Notes = append(job.Notes, "This is how the job stood when it was last seen: "+err.Error())
+		return job, nil
+	}
+	return fresh, nil
+}
+
+func (m *Manager) find(ctx context.Context, dir, id string) (*record.Job, error) {
 	if id != "" {
 		job, err := m.Get(ctx, id)
 		if errors.Is(err, ErrNoJob) {
@@ -131,11 +145,11 @@ func (m *Manager) ListIn(ctx context.Context, dir string, limit int) ([]*record.
 	return jobs, err
 }
 
-// List returns jobs, newest first. One that is recorded as running while nobody drives it is interrupted.
+// List returns jobs, newest first. One that is recorded as running while nobody drives it is interrupted, unless a fleet has it.
 func (m *Manager) List(ctx context.Context, filter store.JobFilter) ([]*record.Job, error) {
 	jobs, err := m.db.Jobs(ctx, filter)
 	for i, job := range jobs {
-		if job.Outcome != record.Running || proc.Held(m.lockFile(job.ID)) {
+		if job.Outcome != record.Running || job.Workflow != "" || proc.Held(m.lockFile(job.ID)) {
 			continue
 		}
 		// It may have ended between the two looks.
@@ -143,7 +157,7 @@ func (m *Manager) List(ctx context.Context, filter store.JobFilter) ([]*record.J
 		if err != nil {
 			return nil, err
 		}
-		if jobs[i] = again[0]; again[0].Outcome == record.Running {
+		if jobs[i] = again[0]; again[0].Outcome == record.Running && again[0].Workflow == "" {
 			again[0].Outcome, again[0].Reason = record.Interrupted, cmp.Or(again[0].Reason, m.whyDriverDied())
 			if slices.ContainsFunc(again[0].Steps, func(step record.Step) bool { return step.EndedAt.IsZero() && len(step.Runs) > 0 }) {
 				again[0].CostUSD = nil // a run's cost is counted when its step ends
@@ -188,7 +202,10 @@ func (m *Manager) Wait(ctx context.Context, id string, watch func(*record.Job)) 
 			} else if waitErr != nil {
 				return job, waitErr
 			}
-			return m.Wait(ctx, id, watch) // it was resumed at once
+			if _, err := m.catchUp(ctx, job); err != nil {
+				return job, err
+			}
+			return m.Wait(ctx, id, watch) // it was resumed at once, or is being followed again
 		}
 	}
 }

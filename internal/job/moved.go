@@ -49,7 +49,7 @@ func (h *Held) findRepo(ctx context.Context, dir string) (err error) {
 			*path = filepath.Join(h.repo.Root, relative)
 		}
 	}
-	if err := putPaper(h.Papers, specPaper, spec); err != nil {
+	if err := putPaper(h.Papers, SpecPaper, spec); err != nil {
 		return err
 	}
 	return h.save()

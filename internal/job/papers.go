@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,6 +64,10 @@ type Spec struct {
 	Children []ChildSpec `json:"children,omitempty"`
 	// Cap raises the limit on agents that run at once.
 	Cap int `json:"cap,omitempty"`
+	// Fleet is set for a job that runs on other machines.
+	Fleet *Fleet `json:"fleet,omitempty"`
+	// WorkRef replaces the job's branch in the clone of a fleet's worker.
+	WorkRef string `json:"-"`
 }
 
 // Ref is where the job's work is kept. A review makes no commits, and so no branch.
@@ -70,7 +75,7 @@ func (s *Spec) Ref() string {
 	if s.Kind == record.KindReview {
 		return "refs/convene/reviews/" + s.ID
 	}
-	return "refs/heads/" + s.Branch()
+	return cmp.Or(s.WorkRef, "refs/heads/"+s.Branch())
 }
 
 // Branch is the short name of Ref, or "" for a review.
@@ -124,7 +129,8 @@ type Dossier struct {
 	err      error
 }
 
-const specPaper = "spec"
+// SpecPaper holds a job's Spec.
+const SpecPaper = "spec"
 
 // formatVersion rises with any change to a job's state or papers that an older program would misread.
 const formatVersion = 1
@@ -132,7 +138,7 @@ const formatVersion = 1
 // OpenDossier reads the job that papers belong to.
 func OpenDossier(papers Papers) (*Dossier, error) {
 	d := &Dossier{Spec: new(Spec), Papers: papers, accounts: map[string]account{}}
-	err := getPaper(papers, specPaper, d.Spec)
+	err := getPaper(papers, SpecPaper, d.Spec)
 	if d.Spec.Version > formatVersion {
 		return nil, fmt.Errorf("it was recorded by a newer convene (format %d, this one knows %d); upgrade convene", d.Spec.Version, formatVersion)
 	}
@@ -147,7 +153,7 @@ func newDossier(papers Papers, spec *Spec) (*Dossier, error) {
 			return nil, err
 		}
 	}
-	return d, putPaper(papers, specPaper, spec)
+	return d, putPaper(papers, SpecPaper, spec)
 }
 
 // account returns a finished step's account, or a blank for the key "". A failure to read one is kept for Err,
@@ -186,15 +192,16 @@ func (d *Dossier) Message(number int) string {
 	if number == 0 {
 		return ""
 	}
-	return d.account(messagePaper(number)).Answer
+	return d.account(MessagePaper(number)).Answer
 }
 
 // FileMessage stores the user's message number n, counted from 1.
 func (d *Dossier) FileMessage(number int, text string) error {
-	return d.file(messagePaper(number), account{Answer: text})
+	return d.file(MessagePaper(number), account{Answer: text})
 }
 
-func messagePaper(number int) string { return fmt.Sprintf("message-%d", number) }
+// MessagePaper holds the user's message with that number.
+func MessagePaper(number int) string { return fmt.Sprintf("message-%d", number) }
 
 // Err reports whether any paper could not be read.
 func (d *Dossier) Err() error {

@@ -38,8 +38,10 @@ type Proposal struct {
 	ChecksFrom string
 	Warnings   []string
 
-	repo *git.Repo
-	tree git.Fingerprint
+	// workers are those of the fleet, if the job is for one.
+	workers []FleetWorker
+	repo    *git.Repo
+	tree    git.Fingerprint
 }
 
 // NewID draws the id of a job.
@@ -114,7 +116,12 @@ func (m *Manager) settle(ctx context.Context, p *Proposal, request Request) erro
 	if err := m.findChildren(ctx, p); err != nil {
 		return err
 	}
-	if err := m.findModels(ctx, p, request); err != nil {
+	if request.Fleet != nil {
+		err = m.findWorkers(ctx, p, request)
+	} else {
+		err = m.findModels(ctx, p, request)
+	}
+	if err != nil {
 		return err
 	}
 	if !p.Rules.reviewed() && (len(p.Spec.Checks) == 0 || request.ReviewOnly) {
@@ -213,8 +220,13 @@ func (m *Manager) findCommands(ctx context.Context, p *Proposal, request Request
 			return err
 		}
 	}
+	commands := slices.Concat(spec.Provision.Commands, fromRepository)
 	if spec.Trusted = trusted; !trusted {
-		p.Untrusted = slices.Concat(spec.Provision.Commands, fromRepository)
+		p.Untrusted = commands
+	}
+	if request.Fleet != nil {
+		spec.Fleet = &Fleet{NeedsTrust: len(commands) > 0, Scope: m.user.Models, Roles: m.user.Roles}
+		return nil // the checks need their programs on the workers, not here
 	}
 	return check.MissingProgram(spec.Checks)
 }

@@ -25,6 +25,9 @@ func (p *Proposal) Lines() (lines []Line) {
 	} else {
 		add("base", fmt.Sprintf("%s at %.10s", cmp.Or(spec.BaseBranch, "no branch"), p.Base))
 	}
+	if spec.Fleet != nil {
+		add("fleet", fmt.Sprintf("%s at %s, through the remote %s", plain.Count(len(p.workers), "worker"), spec.Fleet.Temporal, spec.Fleet.Remote))
+	}
 	var children []string
 	for _, child := range spec.Children {
 		children = append(children, child.Task)

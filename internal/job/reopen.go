@@ -35,6 +35,9 @@ func (s *State) Reopen(change Amendment) error {
 	if change.Once != "" && change.Once == s.Resumed {
 		return nil
 	}
+	if change.MergeWith == s.Base {
+		change.MergeWith = ""
+	}
 	caps := s.Rules.Caps
 	caps = Caps{
 		cmp.Or(change.Caps.Rounds, caps.Rounds), cmp.Or(change.Caps.USD, caps.USD),

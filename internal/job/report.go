@@ -16,7 +16,7 @@ func (d *Dossier) Report(s *State) (*record.Job, error) {
 	spec := d.Spec
 	job := &record.Job{
 		SchemaVersion: record.SchemaVersion, ID: spec.ID, Kind: spec.Kind, Title: spec.Title, Outcome: record.Running,
-		Repo: spec.Repo, Task: spec.Task, Parent: spec.Parent, BaseBranch: spec.BaseBranch, Branch: spec.Branch(),
+		Workflow: s.Workflow, Repo: spec.Repo, Task: spec.Task, Parent: spec.Parent, BaseBranch: spec.BaseBranch, Branch: spec.Branch(),
 		Base: s.Base, Head: s.Head, Landed: s.Landed != "", LandedCommit: s.Landed, Discarded: s.Discarded, PullRequest: s.PullRequest,
 		KnownCostUSD: s.Spent.USD, Tokens: s.Spent.Tokens, StartedAt: spec.StartedAt, DurationMS: s.Spent.Time.Milliseconds(),
 		Files:      append([]record.File{}, d.account(s.Change).Files...),

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/plain"
 )
 
@@ -51,6 +52,8 @@ type Request struct {
 	Land bool `json:"land,omitempty"`
 	// Jobs raises the limit on agents that run at once.
 	Jobs int `json:"jobs,omitempty"`
+	// Fleet sends the job to other machines. What it leaves empty comes from the user's settings.
+	Fleet *config.Fleet `json:"fleet,omitempty"`
 }
 
 func (r Request) validate() error {
@@ -69,6 +72,8 @@ func (r Request) validate() error {
 		return errors.New("--dirty starts from your working tree, so it cannot go with --base; drop one")
 	case len(r.Reviewers) > MaxSeats:
 		return fmt.Errorf("a review has at most %d seats; drop a --reviewer", MaxSeats)
+	case r.Fleet != nil && len(r.namedReviewers()) < len(r.Reviewers):
+		return errors.New("--reviewer self forks a conversation on this machine, which a fleet cannot reach; drop one")
 	case r.Jobs < 0:
 		return errors.New("--jobs must be 1 or more")
 	}

@@ -91,6 +91,8 @@ type State struct {
 	PullRequest string `json:"pull_request,omitempty"`
 	// Discarded jobs have given up their branch.
 	Discarded bool `json:"discarded,omitempty"`
+	// Workflow is set while a fleet has the job. The state on this machine is then only a copy.
+	Workflow string `json:"workflow,omitempty"`
 
 	// Steps are all that were begun, in order.
 	Steps []Step `json:"steps"`
@@ -279,4 +281,16 @@ func (s *State) turns() (turns int) {
 		}
 	}
 	return turns
+}
+
+// Forget drops a conversation that is out of reach, so that the next run in its place is told everything.
+func (s *State) Forget(session string) {
+	if rung := s.rung(); rung.Session == session {
+		rung.Session = ""
+	}
+	for i := range s.Panel.Seats {
+		if seat := &s.Panel.Seats[i]; seat.Session == session {
+			seat.Session, seat.Saw = "", ""
+		}
+	}
 }

@@ -27,6 +27,9 @@ func (m *Manager) readTask(spec *Spec, request Request) error {
 	}
 	spec.Task, spec.Title, spec.ProjectFolder = found.Name, titleOf(found.Title), project.Folder
 	spec.Brief, spec.ReviewBrief = brief.ForJob(found, brief.Implement), brief.ForJob(found, brief.Review)
+	if spec.Fleet != nil {
+		spec.TaskPlan = found.PlanFingerprint()
+	}
 	return nil
 }
 
@@ -53,6 +56,13 @@ func (m *Manager) beginTask(ctx context.Context, p *Proposal) error {
 		childBase = p.Base
 	}
 	found, err := m.openTask(spec, p.repo)
+	if spec.Fleet != nil && spec.Parent != "" {
+		// The fleet has begun already, from the documents as they were submitted.
+		if err == nil {
+			_, _ = found.BeginJob(ctx, childBase)
+		}
+		return nil
+	}
 	if err == nil {
 		spec.TaskPlan, err = found.BeginJob(ctx, childBase)
 	}

@@ -47,9 +47,10 @@ func (w *Worker) knownBaseline(ctx context.Context, s *State) check.Baseline {
 
 func (w *Worker) check(ctx context.Context, s *State, step Step) (Result, account, error) {
 	// The first seat's checkout is readied meanwhile. If that fails, the review tries again and says why.
+	// In a fleet, the seat may be on another machine.
 	var seat sync.WaitGroup
 	defer seat.Wait()
-	if s.Rules.reviewed() {
+	if s.Rules.reviewed() && w.Spec.Fleet == nil {
 		seat.Go(func() {
 			if _, err := w.readyCheckout(ctx, seatCheckout(1), checkout.ForAgent, s.Head, false); err == nil {
 				w.ahead.Store(seatCheckout(1), s.Head)

@@ -24,29 +24,42 @@ func Open(ctx context.Context, home config.Home, user config.User) (*job.Manager
 
 const statePaper = "plan"
 
+// LoadState reads a plan's state from its parent's papers. It is nil before the first step.
+func LoadState(papers job.Papers) (state *State, err error) {
+	stored, err := papers.Get(statePaper)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err == nil {
+		err = json.Unmarshal(stored, &state)
+	}
+	return state, err
+}
+
+// Save puts the state among its parent's papers.
+func (s *State) Save(papers job.Papers) error {
+	stored, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return papers.Put(statePaper, stored)
+}
+
 // Run implements job.Planner.
 func (Planner) Run(ctx context.Context, parent *job.Held, parentState *job.State, step job.Step) (job.Result, error) {
-	state := NewState(parent.Spec.ID, parentState.Head, parent.Spec.Children)
-	if stored, err := parent.Papers.Get(statePaper); err == nil {
-		state = new(State)
-		if err := json.Unmarshal(stored, state); err != nil {
-			return job.Result{}, err
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	state, err := LoadState(parent.Papers)
+	if err != nil {
 		return job.Result{}, err
+	} else if state == nil {
+		state = NewState(parent.Spec.ID, parentState.Head, parent.Spec.Children)
 	}
 	state.Enter(parentState, step, parent.Jobs())
 	board, worker := NewBoard(ctx, parent), parent.Worker()
 	var problem atomic.Value
-	err := drive.Driver[Step, Result]{
+	err = drive.Driver[Step, Result]{
 		Machine: state,
 		Record: func() error {
-			stored, err := json.Marshal(state)
-			if err != nil {
-				return err
-			}
 			board.Show(state)
-			return parent.Papers.Put(statePaper, stored)
+			return state.Save(parent.Papers)
 		},
 		Perform: func(ctx context.Context, step Step) (Result, error) {
 			if step.Batch == nil {
@@ -56,7 +69,7 @@ func (Planner) Run(ctx context.Context, parent *job.Held, parentState *job.State
 			if worker.Interrupts(err) {
 				return Result{}, err
 			} else if err != nil {
-				problem.Store("the merge queue failed: " + err.Error())
+				problem.Store(QueueFailure(err))
 				return Result{Broke: ctx.Err() == nil}, nil
 			}
 			for _, entry := range step.Batch {
@@ -92,10 +105,8 @@ func runChild(ctx context.Context, parent *job.Held, worker *job.Worker, rules j
 		return Result{Outcome: record.Failed, Cause: job.CauseSetup}, nil
 	}
 	defer child.Release()
-	resumption := job.Resumption{Caps: step.Caps, Once: step.Key, Message: parent.Message(step.Message)}
-	if step.Returned {
-		resumption.MergeWith = step.Onto
-	}
+	change := step.Amendment()
+	resumption := job.Resumption{Caps: change.Caps, Once: change.Once, MergeWith: change.MergeWith, Message: parent.Message(step.Message)}
 	// A refusal means that the job has ended and this step has nothing to add, so its outcome stands.
 	if !child.State.Finished || ctx.Err() == nil {
 		if err := child.Resume(context.WithoutCancel(ctx), resumption); worker.Interrupts(err) {
@@ -112,5 +123,5 @@ func runChild(ctx context.Context, parent *job.Held, worker *job.Worker, rules j
 		}
 	}
 	board.Follow(step.Child, report)
-	return Result{Outcome: report.Outcome, Cause: job.Cause(report.Cause), Commit: report.Head, Spent: child.State.Spent}, nil
+	return ResultOf(child.State), nil
 }

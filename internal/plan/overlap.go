@@ -3,9 +3,12 @@ package plan
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/convene-dev/convene/internal/job"
 )
 
 const wildcards = `*?[]{}\`
@@ -16,6 +19,35 @@ func Overlap(some, others []string) bool {
 	return slices.ContainsFunc(some, func(a string) bool {
 		return slices.ContainsFunc(others, func(b string) bool { return globsMeet(segments(a), segments(b)) })
 	})
+}
+
+// Disguised returns the children with numbers in place of their globs. Two of them overlap exactly when they did before.
+func Disguised(specs []job.ChildSpec) []job.ChildSpec {
+	var globs []string
+	for _, spec := range specs {
+		globs = append(globs, spec.Touches...)
+	}
+	globs = slices.Compact(slices.Sorted(slices.Values(globs)))
+	// Each pair of globs that meet, a glob and itself included, shares a number.
+	numbers, split, next := map[string][]string{}, make([][]string, len(globs)), 0
+	for i, glob := range globs {
+		split[i] = segments(glob)
+		for j, other := range globs[:i+1] {
+			if globsMeet(split[i], split[j]) {
+				next++
+				numbers[glob], numbers[other] = append(numbers[glob], strconv.Itoa(next)), append(numbers[other], strconv.Itoa(next))
+			}
+		}
+	}
+	disguised := make([]job.ChildSpec, len(specs))
+	for i, spec := range specs {
+		var touches []string
+		for _, glob := range spec.Touches {
+			touches = append(touches, numbers[glob]...)
+		}
+		disguised[i] = job.ChildSpec{Needs: spec.Needs, Touches: slices.Compact(slices.Sorted(slices.Values(touches)))}
+	}
+	return disguised
 }
 
 func segments(glob string) []string {

@@ -44,3 +44,6 @@ func Integrate(ctx context.Context, worker *job.Worker, step Step) (result Resul
 	result.Commit = head
 	return result, repo.SetRef(context.WithoutCancel(ctx), worker.Spec.Ref(), head)
 }
+
+// QueueFailure describes an error of Integrate.
+func QueueFailure(err error) string { return "the merge queue failed: " + err.Error() }

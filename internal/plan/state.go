@@ -82,6 +82,20 @@ func (s Step) ID() string { return s.Key }
 // Unwanted implements drive.Step.
 func (s Step) Unwanted() bool { return s.Cancelled }
 
+// Amendment is how the step reopens its child's job.
+func (s Step) Amendment() job.Amendment {
+	change := job.Amendment{Caps: s.Caps, Once: s.Key, Message: s.Message != 0}
+	if s.Returned {
+		change.MergeWith = s.Onto
+	}
+	return change
+}
+
+// ResultOf reports a child's job that has ended.
+func ResultOf(child *job.State) Result {
+	return Result{Outcome: child.Ending.Outcome, Cause: child.Ending.Cause, Commit: child.Head, Spent: child.Spent}
+}
+
 // Result is what decisions learn from a step.
 type Result struct {
 	// Commit is the child's head, or the merged commit if that passed the checks.

@@ -23,6 +23,12 @@ func Detach(args []string, logFile string) (exited <-chan struct{}, err error) {
 	if err != nil {
 		return nil, err
 	}
+	return DetachProgram(cmd.Path, cmd.Args, logFile)
+}
+
+// DetachProgram is Detach for any program.
+func DetachProgram(path string, argv []string, logFile string) (exited <-chan struct{}, err error) {
+	cmd := &exec.Cmd{Path: path, Args: argv, SysProcAttr: detached()}
 	log, err := os.OpenFile(logFile, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err

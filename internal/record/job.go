@@ -55,8 +55,10 @@ type Job struct {
 	LandedCommit string `json:"landed_commit,omitempty"`
 	PullRequest  string `json:"pull_request,omitempty"`
 	Discarded    bool   `json:"discarded,omitempty"`
-	Repo         string `json:"repo"`
-	Task         string `json:"task,omitempty"`
+	// Workflow is the id in Temporal under which a fleet has the job now.
+	Workflow string `json:"workflow,omitempty"`
+	Repo     string `json:"repo"`
+	Task     string `json:"task,omitempty"`
 	// Parent is the plan that this job is a child of.
 	Parent     string `json:"parent,omitempty"`
 	BaseBranch string `json:"base_branch"`
