@@ -15,6 +15,9 @@ import (
 // branch or has it checked out, it becomes theirs under another name: moving it would drop their commits, or leave
 // their index holding the reverse of the job's work. The notes say so.
 func (w *Worker) yieldBranch(ctx context.Context, head, message string) (notes []string, err error) {
+	if w.Spec.WorkRef != "" {
+		return nil, nil
+	}
 	tip, err := w.repo.ReadCommit(ctx, w.Spec.Ref())
 	if errors.Is(err, git.ErrUnknownRevision) {
 		return nil, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/convene-dev/convene/internal/git"
@@ -32,12 +33,24 @@ func (h *Held) Repo() *git.Repo { return h.repo }
 // The notes last until the next call.
 func (h *Held) Adopt(ctx context.Context, state *State, notes ...string) error {
 	if state.Head != h.State.Head {
-		if err := h.repo.SetRef(ctx, h.Spec.Ref(), state.Head); err != nil {
+		if err := h.MoveBranch(ctx, state.Head); err != nil {
 			return err
 		}
 	}
-	h.State, h.notes = state, notes
+	h.State, h.notes = state, slices.Concat(h.yielded, notes)
 	return h.save()
+}
+
+// MoveBranch brings the job's branch to where its fleet has come, without taking it from under the user.
+func (h *Held) MoveBranch(ctx context.Context, commit string) error {
+	if tip, err := h.repo.Resolve(ctx, h.Spec.Ref()); err == nil && tip == commit {
+		return nil
+	}
+	notes, err := h.Worker().yieldBranch(ctx, commit, "")
+	if h.yielded = append(h.yielded, notes...); err != nil {
+		return err
+	}
+	return h.repo.SetRef(ctx, h.Spec.Ref(), commit)
 }
 
 // CreateCopy records a child of this plan that the fleet has begun.

@@ -2,9 +2,12 @@ package job
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/record"
 )
 
 // Travels reports whether a paper means anything on another machine.
@@ -60,6 +63,25 @@ func JoinAccounts(parts [][]byte) ([]byte, error) {
 		}
 		whole.Summary, whole.Problem = strings.TrimSpace(whole.Summary+"\n"+part.Summary), strings.TrimSpace(whole.Problem+"\n"+part.Problem)
 		whole.Notes, whole.Runs = append(whole.Notes, part.Notes...), append(whole.Runs, part.Runs...)
+		whole.Findings = joinFindings(whole.Findings, part.Findings)
 	}
 	return json.Marshal(whole)
+}
+
+// joinFindings adds what another seat made of the same earlier findings. Each numbered its new ones by itself.
+func joinFindings(known, more []record.Finding) []record.Finding {
+	for _, finding := range more {
+		at := slices.IndexFunc(known, func(other record.Finding) bool { return other.File == finding.File && other.Title == finding.Title })
+		if at >= 0 {
+			if finding.ID = known[at].ID; finding.State == record.Open && !known[at].Blocks() {
+				known[at] = finding
+			}
+			continue
+		}
+		for number := len(known) + 1; slices.ContainsFunc(known, func(other record.Finding) bool { return other.ID == finding.ID }); number++ {
+			finding.ID = fmt.Sprint("F", number)
+		}
+		known = append(known, finding)
+	}
+	return known
 }

@@ -43,6 +43,8 @@ type Held struct {
 	watch    func(*record.Job)
 	// notes join the report, for trouble outside any step.
 	notes []string
+	// yielded are the notes that last while a fleet's job is followed.
+	yielded []string
 }
 
 // Create records a proposed job and pins its base. The caller has settled p.Untrusted with the user.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"text/template"
@@ -69,6 +70,9 @@ type instruction struct{ Path, Text string }
 func ownCommand() string {
 	if _, err := exec.LookPath("convene"); err != nil {
 		if self, err := os.Executable(); err == nil {
+			if filepath.Base(self) == FleetProgram {
+				self = filepath.Join(filepath.Dir(self), "convene")
+			}
 			if quoted, err := syntax.Quote(self, syntax.LangPOSIX); err == nil {
 				return quoted
 			}

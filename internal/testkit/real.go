@@ -15,18 +15,24 @@ import (
 
 // pinnedCLIs installs the pinned agent CLIs if need be, and returns the directory of their programs.
 var pinnedCLIs = sync.OnceValues(func() (string, error) {
+	dir, err := install("install-clis")
+	return filepath.Join(dir, "node_modules", ".bin"), err
+})
+
+// install runs one of the scripts in test/real, and returns the path that it prints.
+func install(script string) (string, error) {
 	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module).Output()
 	if err != nil {
 		return "", fmt.Errorf("finding the module: %w", err)
 	}
-	install := exec.Command("sh", filepath.Join(strings.TrimSpace(string(root)), "test", "real", "install-clis"))
-	install.Stderr = os.Stderr
-	dir, err := install.Output()
+	cmd := exec.Command("sh", filepath.Join(strings.TrimSpace(string(root)), "test", "real", script))
+	cmd.Stderr = os.Stderr
+	path, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("test/real/install-clis: %w", err)
+		return "", fmt.Errorf("test/real/%s: %w", script, err)
 	}
-	return filepath.Join(strings.TrimSpace(string(dir)), "node_modules", ".bin"), nil
-})
+	return strings.TrimSpace(string(path)), nil
+}
 
 // UseReal puts the pinned copies of the named CLIs on the world's PATH, in place of any stand-in, and points
 // them at a new scripted endpoint with a dummy key. Claude Code and Codex take any of their own model ids.

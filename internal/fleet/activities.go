@@ -1,0 +1,205 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/convene-dev/convene/internal/checkout"
+	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/job"
+	"github.com/convene-dev/convene/internal/plan"
+	"github.com/convene-dev/convene/internal/proc"
+	"github.com/convene-dev/convene/internal/route"
+	"github.com/convene-dev/convene/internal/run"
+)
+
+// benchLife is how long a worker remembers a job that it has no step of.
+const benchLife = time.Hour
+
+// bench is what a worker keeps between the steps of one job and its children.
+type bench struct {
+	*shelf
+	used time.Time
+	// copies are the ignored files that this clone's own settings put into checkouts.
+	copiesOnce sync.Once
+	copies     []string
+}
+
+func (m *member) bench(jobID string) *bench {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	root := rootOf(jobID)
+	if m.benches[root] == nil {
+		maps.DeleteFunc(m.benches, func(_ string, b *bench) bool { return time.Since(b.used) > benchLife })
+		m.benches[root] = &bench{shelf: newShelf(m.remote, root)}
+	}
+	m.benches[root].used = time.Now()
+	return m.benches[root]
+}
+
+func (m *member) load(ctx context.Context, o order) (outcome, error) {
+	body, err := m.bench(o.Job).read(ctx, o.Blob)
+	return outcome{Body: body}, err
+}
+
+const storedFile = "folder"
+
+func (m *member) store(ctx context.Context, o order) (outcome, error) {
+	blob, err := m.bench(o.Job).putText(ctx, storedFile, o.Body, o.Ref)
+	return outcome{Blob: blob}, err
+}
+
+// open fetches what an order refers to, and returns the performer of its job's steps in this clone.
+func (m *member) open(ctx context.Context, o order, commits []string, commands bool) (*job.Worker, *desk, error) {
+	b := m.bench(o.Job)
+	if err := b.need(ctx, append(o.Papers.blobs(), commits...)...); err != nil {
+		return nil, nil, err
+	}
+	papers := newDesk(b.shelf, o.Papers)
+	dossier, err := job.OpenDossier(papers)
+	if err != nil {
+		return nil, nil, err
+	}
+	spec, repo, user := dossier.Spec, m.remote.repo, m.user
+	if commands && spec.Fleet.NeedsTrust && !m.Trusts {
+		return nil, nil, errUnfit
+	} else if commands {
+		m.guard(spec.ID)
+	}
+	folder, err := filepath.Rel(spec.Repo, spec.ProjectFolder)
+	if spec.ProjectFolder = ""; err == nil && filepath.IsLocal(folder) {
+		spec.ProjectFolder = filepath.Join(repo.Root, folder)
+	}
+	b.copiesOnce.Do(func() {
+		provision, err := checkout.PlanProvision(context.WithoutCancel(ctx), repo, commits[0], []string{})
+		if b.copies = provision.Copy; err != nil {
+			m.log.Warn("no ignored files are copied into checkouts", "job", spec.ID, "error", err)
+		}
+	})
+	spec.Repo, spec.Provision.Copy, spec.Cap, spec.WorkRef = repo.Root, b.copies, m.Slots, workRef(spec.ID)
+	spec.Trusted = m.Trusts // the submitter cannot vouch for this machine
+
+	if len(spec.Fleet.Scope) > 0 {
+		user.Models = spec.Fleet.Scope // with the prices that the budget was accepted on
+	}
+	routing := user
+	routing.Models, routing.Roles, routing.Elsewhere = spec.Fleet.Scope, spec.Fleet.Roles, spec.Fleet.Harnesses
+	return job.NewWorker(m.home, user, repo, route.New(m.home, routing, spec.ProjectRoles).UseStore(m.db), dossier), papers, nil
+}
+
+func workRef(jobID string) string { return "refs/convene/" + rootOf(jobID) + "/work/" + jobID }
+
+func (m *member) guard(jobID string) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.locks[jobID] == nil {
+		m.locks[jobID], _ = proc.TryLock(job.WorkerLock(m.home, jobID)) // else another worker in this home has it
+	}
+}
+
+func (m *member) step(ctx context.Context, o order) (outcome, error) {
+	step, attempt := o.Step, o.Job+"/"+o.Step.Key
+	if len(step.Calls) > 0 {
+		release, err := m.admit(ctx, step.Calls[0])
+		if err != nil {
+			return outcome{}, err
+		}
+		defer release()
+		// An attempt that Temporal has given up on may still be saving its work here.
+		earlier, err := proc.WaitLock(ctx, m.home.Path("jobs", o.Job, fmt.Sprintf("seat-%d.lock", step.Calls[0].Seat)))
+		if err != nil {
+			return outcome{}, err
+		}
+		defer earlier.Release()
+		m.skipStoppedRuns(&step.Calls[0])
+		m.log.Info(string(step.Kind), "job", o.Job, "model", step.Calls[0].Model.String(), "run", step.Calls[0].RunID)
+	}
+	commits := commitsOf(o.State)
+	if step.Kind == job.Children {
+		commits = append(commits, o.Conclusion.Commit)
+	}
+	performer, papers, err := m.open(ctx, o, commits, runsCommands(step))
+	if err != nil {
+		return outcome{}, err
+	}
+	var done outcome
+	if step.Kind == job.Children {
+		done.Result, err = performer.ConcludeChildren(ctx, o.State, step, o.Conclusion, performer.Problem(problemPaper))
+	} else {
+		done.Result, err = performer.Perform(ctx, o.State, step)
+	}
+	if err == nil {
+		done.Papers, err = papers.clear(ctx, done.Result.Commit, attempt)
+	}
+	return done, err
+}
+
+// admit finds a slot for an agent.
+func (m *member) admit(ctx context.Context, call job.Call) (release func(), err error) {
+	if !slices.Contains(m.Harnesses, call.Model.Harness) {
+		return nil, errUnfit
+	}
+	if activity.GetInfo(ctx).TaskQueue == m.queues.worker(m.Name) {
+		return m.slots.take(ctx)
+	}
+	release, free := m.slots.tryTake()
+	if !free {
+		return nil, errBusy
+	}
+	return release, nil
+}
+
+// skipStoppedRuns gives a call a new run if an earlier attempt's was stopped here, since that was not the user's doing.
+// One that ended otherwise, or is still going, is taken up as after any crash.
+func (m *member) skipStoppedRuns(call *job.Call) {
+	for first, number := call.RunID, 2; ; number++ {
+		earlier, err := run.Open(m.home).Get(call.RunID)
+		if err != nil {
+			return
+		}
+		if envelope, err := earlier.Envelope(); err != nil || envelope.ErrorKind != harness.Stopped {
+			return
+		}
+		call.RunID = fmt.Sprintf("%s-%d", first, number)
+	}
+}
+
+func (m *member) integrate(ctx context.Context, o order) (outcome, error) {
+	commits := []string{o.Merge.Onto}
+	for _, entry := range o.Merge.Batch {
+		commits = append(commits, entry.Commit)
+	}
+	performer, papers, err := m.open(ctx, o, commits, true)
+	if err != nil {
+		return outcome{}, err
+	}
+	var done outcome
+	if done.Merge, err = plan.Integrate(ctx, performer, o.Merge); performer.Interrupts(err) {
+		return outcome{}, err
+	} else if err != nil {
+		done.Merge = plan.Result{Broke: ctx.Err() == nil}
+		_ = papers.Put(problemPaper, job.AccountOf(m.redactor.String(plan.QueueFailure(err))))
+	}
+	done.Papers, err = papers.clear(ctx, done.Merge.Commit, o.Job+"/"+o.Merge.Key)
+	return done, err
+}
+
+func (m *member) release(ctx context.Context, o order) (outcome, error) {
+	for _, id := range o.Release {
+		if err := checkout.Open(m.home, m.remote.repo).Release(context.WithoutCancel(ctx), id); err != nil {
+			return outcome{}, err
+		}
+		m.mutex.Lock()
+		m.locks[id].Release()
+		delete(m.locks, id)
+		m.mutex.Unlock()
+	}
+	return outcome{}, nil
+}

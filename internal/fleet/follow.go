@@ -1,0 +1,174 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/convene-dev/convene/internal/job"
+)
+
+const (
+	// lookInterval is the least time between two looks at a running job.
+	lookInterval = 500 * time.Millisecond
+	// queryPatience bounds a look, which only a worker can answer.
+	queryPatience = 3 * time.Second
+	// stopPatience is how long no worker may answer before a job that is to stop is wound up here.
+	stopPatience = Silence + 5*time.Second
+)
+
+// follower sees one job through the fleet, on the machine that submitted it.
+type follower struct {
+	*mirror
+	held *job.Held
+}
+
+// follow implements job.Follow. Once the fleet has the job, it outlasts any trouble with Temporal or the remote.
+func follow(stop context.Context, temporalClient client.Client, held *job.Held, log *slog.Logger) error {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
+	defer cancel()
+	f := follower{newMirror(temporalClient, held), held}
+	defer f.releaseAll()
+	if held.State.Workflow == "" {
+		if err := f.submit(ctx, fmt.Sprintf("%s/%s/%d", held.Spec.Fleet.Queue, held.Spec.ID, len(held.State.Steps))); err != nil {
+			return err
+		}
+		if err := held.CaughtUp(); err != nil {
+			return err
+		}
+	}
+	for pause := time.Second; ; pause = min(2*pause, longestPause) {
+		err := f.watch(ctx, stop)
+		if err == nil {
+			return nil
+		}
+		log.Warn("trying again", "error", err)
+		if err := errors.Join(held.Adopt(ctx, held.State, "This is how the job stood when it was last seen: "+err.Error()), held.CaughtUp()); err != nil {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (f follower) submit(ctx context.Context, workflowID string) error {
+	f.releaseAll()
+	folder, err := pack(ctx, f.shelf, f.held)
+	if err != nil {
+		return err
+	}
+	// Recorded first: a workflow that is recorded and missing is started again, but one that is unrecorded would be forgotten.
+	f.held.State.Workflow = workflowID
+	if err := f.held.Adopt(ctx, f.held.State); err != nil {
+		return err
+	}
+	_, err = f.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: workflowID, TaskQueue: f.held.Spec.Fleet.Queue, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+	}, jobWorkflow, jobInput{Job: f.held.Spec.ID, Folder: folder})
+	return err
+}
+
+// watch copies the job until its workflow ends.
+func (f follower) watch(ctx, stop context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	id, stopRequested := f.held.State.Workflow, stop.Done()
+	if run, err := f.temporal.DescribeWorkflowExecution(ctx, id, ""); isNotFound(err) {
+		return f.recover(ctx, stop)
+	} else if err != nil {
+		return err
+	} else if run.WorkflowExecutionInfo.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		return f.collect(ctx, f.result(ctx, id))
+	}
+	ended := make(chan ending, 1)
+	go func() { ended <- f.result(ctx, id) }()
+	var stopped time.Time
+	for heard := time.Now(); ; {
+		start := time.Now()
+		if err := f.look(ctx, f.held, id); err == nil {
+			heard = time.Now()
+		} else if !errors.Is(err, errNoAnswer) {
+			return err
+		} else if !stopped.IsZero() && min(time.Since(heard), time.Since(stopped)) > stopPatience {
+			if err := f.temporal.TerminateWorkflow(ctx, id, "", "stopped while no worker answered"); err != nil && !isNotFound(err) {
+				return err
+			}
+		} else if err := f.held.Adopt(ctx, f.held.State, "No worker is answering. The job goes on when one does."); err != nil {
+			return err
+		}
+		if err := f.held.CaughtUp(); err != nil {
+			return err
+		}
+		select {
+		case end := <-ended:
+			return f.collect(ctx, end)
+		case <-stopRequested:
+			if err := f.temporal.CancelWorkflow(ctx, id, ""); err != nil && !isNotFound(err) {
+				return err
+			}
+			stopRequested, stopped = nil, time.Now()
+		// A large plan is looked at less often, so that copying it never takes much of this machine.
+		case <-time.After(min(max(lookInterval, 5*time.Since(start)), queryPatience)):
+		}
+	}
+}
+
+type ending struct {
+	output jobOutput
+	err    error
+}
+
+func (f follower) result(ctx context.Context, id string) (end ending) {
+	end.err = f.temporal.GetWorkflow(ctx, id, "").Get(ctx, &end.output)
+	return end
+}
+
+func (f follower) collect(ctx context.Context, end ending) error {
+	if _, broken := errors.AsType[*temporal.WorkflowExecutionError](end.err); broken {
+		if temporal.IsTerminatedError(end.err) {
+			return f.windUp(ctx, f.held, "")
+		}
+		return f.windUp(ctx, f.held, "no worker could read the job from the remote; the workers' logs say why")
+	} else if end.err != nil {
+		return end.err
+	}
+	folder, err := readJSON[Folder](ctx, f.shelf, end.output.Folder)
+	if err != nil {
+		return err
+	}
+	return f.copy(ctx, f.held, folder)
+}
+
+// recover deals with a workflow that Temporal does not know: it ended long ago, or the server has lost it.
+func (f follower) recover(ctx, stop context.Context) error {
+	id := f.held.State.Workflow
+	body, err := f.shelf.readRef(ctx, endRef(id), storedFile)
+	switch {
+	case err != nil:
+		return err
+	case body != nil:
+		folder := new(Folder)
+		if err := json.Unmarshal(body, folder); err != nil {
+			return err
+		}
+		return f.copy(ctx, f.held, folder)
+	case stop.Err() != nil:
+		return f.windUp(ctx, f.held, "")
+	}
+	if err := f.submit(ctx, id); err != nil {
+		return err
+	}
+	return f.watch(ctx, stop)
+}
+
+func isNotFound(err error) bool {
+	_, notFound := errors.AsType[*serviceerror.NotFound](err)
+	return notFound
+}

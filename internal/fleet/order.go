@@ -1,0 +1,65 @@
+package fleet
+
+import (
+	"encoding/json"
+
+	"github.com/convene-dev/convene/internal/job"
+	"github.com/convene-dev/convene/internal/plan"
+)
+
+// The names that Temporal knows.
+const (
+	jobWorkflow  = "job"
+	planWorkflow = "plan"
+	stateQuery   = "state"
+
+	loadActivity      = "load"
+	storeActivity     = "store"
+	stepActivity      = "step"
+	integrateActivity = "integrate"
+	releaseActivity   = "release"
+)
+
+// order is the input of every activity. Each kind reads its own fields.
+type order struct {
+	Job string `json:"job,omitempty"`
+
+	// load takes Blob. store takes Body, and also files it under Ref if that is set.
+	Blob string          `json:"blob,omitempty"`
+	Body json.RawMessage `json:"body,omitempty"`
+	Ref  string          `json:"ref,omitempty"`
+
+	// step and integrate.
+	Papers Papers     `json:"papers,omitempty"`
+	State  *job.State `json:"state,omitempty"`
+	Step   job.Step   `json:"step,omitzero"`
+	// Conclusion is how the children ended, for the step that ran them.
+	Conclusion job.Result `json:"conclusion,omitzero"`
+	Merge      plan.Step  `json:"merge,omitzero"`
+
+	// Release lists the jobs whose checkouts are to be returned.
+	Release []string `json:"release,omitempty"`
+}
+
+// outcome is the result of every activity.
+type outcome struct {
+	Worker string `json:"worker"`
+	Trusts bool   `json:"trusts,omitempty"`
+
+	Blob string          `json:"blob,omitempty"`
+	Body json.RawMessage `json:"body,omitempty"`
+
+	// Papers are those that the activity wrote.
+	Papers Papers      `json:"papers,omitempty"`
+	Result job.Result  `json:"result,omitzero"`
+	Merge  plan.Result `json:"merge,omitzero"`
+}
+
+// runsCommands reports whether a step may run a check or set-up.
+func runsCommands(step job.Step) bool {
+	switch step.Kind {
+	case job.Route, job.Wait, job.Merge, job.Consolidate, job.Children, job.Finish:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,86 @@
+package fleet
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io/fs"
+	"sync"
+
+	"github.com/convene-dev/convene/internal/job"
+)
+
+// desk is a job's papers during one step: it reads them from the shelf, and keeps what the step writes until it ends.
+type desk struct {
+	shelf  *shelf
+	papers Papers
+
+	mutex   sync.Mutex
+	written map[string][]byte
+}
+
+func newDesk(s *shelf, papers Papers) *desk {
+	return &desk{shelf: s, papers: papers, written: map[string][]byte{}}
+}
+
+// Get implements job.Papers.
+func (d *desk) Get(name string) ([]byte, error) {
+	d.mutex.Lock()
+	body, written := d.written[name]
+	d.mutex.Unlock()
+	blobs, shelved := d.papers[name]
+	if written {
+		return body, nil
+	} else if !shelved {
+		return nil, fs.ErrNotExist
+	}
+	parts := make([][]byte, len(blobs))
+	for i, blob := range blobs {
+		var err error
+		if blob == unperformed {
+			parts[i] = job.AccountOf("no worker could perform a step; the workers' logs say why")
+		} else if parts[i], err = d.shelf.read(context.Background(), blob); err != nil {
+			return nil, err
+		}
+	}
+	return job.JoinAccounts(parts)
+}
+
+// Put implements job.Papers.
+func (d *desk) Put(name string, body []byte) error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.written[name] = body
+	return nil
+}
+
+// clear shelves what was written, together with a commit, if there is one, under a ref for this attempt alone.
+func (d *desk) clear(ctx context.Context, commit, attempt string) (Papers, error) {
+	papers, p := Papers{}, &parcel{texts: map[string][]byte{}}
+	for name, body := range d.written {
+		if bytes.Equal(body, job.AccountOf("")) {
+			papers[name] = nil
+		} else if job.Travels(name) {
+			p.texts[name] = body
+		}
+	}
+	if commit != "" {
+		p.commits, p.workRef = []string{commit}, "attempts/"+attempt
+	} else if len(p.texts) == 0 {
+		return papers, nil
+	}
+	err := d.shelf.put(ctx, p)
+	for name, blob := range p.blobs {
+		papers[name] = []string{blob}
+	}
+	return papers, err
+}
+
+func readJSON[T any](ctx context.Context, s *shelf, blob string) (*T, error) {
+	body, err := s.read(ctx, blob)
+	if err != nil {
+		return nil, err
+	}
+	value := new(T)
+	return value, json.Unmarshal(body, value)
+}

@@ -1,0 +1,206 @@
+package fleet
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/convene-dev/convene/internal/job"
+	"github.com/convene-dev/convene/internal/plan"
+)
+
+// jobInput starts a workflow that takes one job to its end.
+type jobInput struct {
+	Job    string `json:"job"`
+	Folder string `json:"folder"`
+	// Step is set when a plan starts the job, and Message is then the paper of the user's message to it.
+	Step    *plan.Step `json:"step,omitempty"`
+	Message []string   `json:"message,omitempty"`
+	// Continued replaces Folder when the workflow goes on with a new history.
+	Continued *Folder `json:"continued,omitempty"`
+}
+
+type jobOutput struct {
+	Folder string      `json:"folder"`
+	Result plan.Result `json:"result"`
+	// Leases are the workers on which a verified child keeps its checkouts.
+	Leases []string `json:"leases,omitempty"`
+}
+
+// endRef keeps a workflow's last folder for longer than Temporal keeps the workflow.
+func endRef(workflowID string) string {
+	return "ends/" + path.Base(path.Dir(workflowID)) + "/" + path.Base(workflowID)
+}
+
+func runJob(ctx workflow.Context, input jobInput) (jobOutput, error) {
+	folder := input.Continued
+	if err := workflow.SetQueryHandler(ctx, stateQuery, func() (*Folder, error) { return folder, nil }); err != nil {
+		return jobOutput{}, err
+	}
+	if folder == nil {
+		var err error
+		if folder, err = openFolder(ctx, input); err != nil {
+			return jobOutput{}, err
+		}
+	}
+	state := folder.State
+	if !(driver[job.Step, job.Result]{state, folder.perform}).run(ctx) {
+		input.Continued = folder
+		return jobOutput{}, workflow.NewContinueAsNewError(ctx, jobWorkflow, input)
+	}
+
+	output, places := jobOutput{Result: plan.ResultOf(state)}, &folder.Places
+	if input.Step != nil && state.Verified() {
+		output.Leases = places.Used
+	} else {
+		defer places.release(ctx, places.Used, func(string) []string { return []string{state.ID} })()
+		places.Used = nil
+	}
+	ref := ""
+	if input.Step == nil {
+		ref = endRef(state.Workflow)
+	}
+	state.Workflow = ""
+	var err error
+	output.Folder, err = save(ctx, places, state.ID, folder, ref)
+	return output, err
+}
+
+func openFolder(ctx workflow.Context, input jobInput) (*Folder, error) {
+	folder := new(Folder)
+	loaded, err := load(ctx, new(Places), input.Job, input.Folder, folder)
+	if err != nil {
+		return nil, err
+	}
+	folder.Places.Lost, folder.Places.Failing = nil, ""
+	folder.settle(loaded)
+	if step := input.Step; step != nil {
+		if folder.State.Base == "" {
+			folder.State = job.NewState(input.Job, folder.State.Rules, step.Onto, step.Onto)
+		}
+		// A refusal means that the job has ended and this step has nothing to add, so its outcome stands.
+		if state := folder.State; (!state.Finished || ctx.Err() == nil) && state.Reopen(step.Amendment()) == nil && step.Message != 0 {
+			folder.Papers[job.MessagePaper(state.Messages)] = input.Message
+		}
+	}
+	// Only the user's own machine has the branch to land on.
+	folder.State.Workflow, folder.State.Rules.Land = workflow.GetInfo(ctx).WorkflowExecution.ID, false
+	return folder, nil
+}
+
+// settle makes the worker that did something the job's home, if it may run the job's commands.
+func (f *Folder) settle(done outcome) {
+	if done.Trusts || !f.NeedsTrust {
+		f.Places.Home = done.Worker
+	}
+}
+
+func load[T any](ctx workflow.Context, places *Places, jobID, blob string, into *T) (outcome, error) {
+	done, err := places.send(lasting(ctx), errand{
+		activity: loadActivity, worker: places.Home, queue: queuesOf(ctx).anyone(false),
+		order: func(string) order { return order{Job: jobID, Blob: blob} },
+	})
+	if err != nil {
+		return done, err
+	}
+	return done, json.Unmarshal(done.Body, into)
+}
+
+func save[T any](ctx workflow.Context, places *Places, jobID string, value *T, ref string) (blob string, err error) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return "", err
+	}
+	done, err := places.send(lasting(ctx), errand{
+		activity: storeActivity, worker: places.Home, queue: queuesOf(ctx).anyone(false), patient: true,
+		order: func(string) order { return order{Job: jobID, Body: body, Ref: ref} },
+	})
+	return done.Blob, err
+}
+
+func (f *Folder) perform(ctx workflow.Context, step job.Step) job.Result {
+	if step.Kind == job.Children {
+		return f.performChildren(ctx, step)
+	}
+	// Seats may need different harnesses, or have their conversations on different workers.
+	count := max(1, len(step.Calls))
+	results, blobs := make([]job.Result, count), make([][]string, count)
+	parts := workflow.NewWaitGroup(ctx)
+	for i := range count {
+		part := step
+		if len(step.Calls) > 0 {
+			part.Calls = slices.Clone(step.Calls[i : i+1])
+		}
+		parts.Go(ctx, func(ctx workflow.Context) { results[i], blobs[i] = f.performPart(ctx, order{Step: part}) })
+	}
+	parts.Wait(lasting(ctx))
+	f.Papers[step.Key] = slices.Concat(blobs...)
+	return job.JoinResults(results)
+}
+
+// performPart has a worker perform a step that has at most one agent, and returns its result and its paper.
+func (f *Folder) performPart(ctx workflow.Context, o order) (job.Result, []string) {
+	step, places, trusted := o.Step, &f.Places, f.NeedsTrust && runsCommands(o.Step)
+	o.Job, o.Papers, o.State = f.State.ID, f.Papers, f.State
+	e := errand{activity: stepActivity, worker: places.Home, queue: queuesOf(ctx).anyone(trusted), order: func(string) order { return o }}
+	if len(step.Calls) > 0 {
+		call := &step.Calls[0]
+		e.worker, e.queue = places.Sessions[call.Resume], queuesOf(ctx).harness(call.Model.Harness, trusted)
+		e.urgent = len(f.State.Rounds) > 0
+		e.order = func(worker string) order {
+			if call.Resume != "" && (worker == "" || worker != places.Sessions[call.Resume]) {
+				f.State.Forget(call.Resume)
+				call.Resume = ""
+			}
+			return o
+		}
+	}
+	done, err := places.send(ctx, e)
+	if err != nil {
+		return withoutResult(ctx)
+	}
+	if runsCommands(step) {
+		places.Used = with(places.Used, done.Worker)
+	}
+	if step.Kind == job.Implement || len(step.Calls) == 0 && (places.Home == "" || slices.Contains(places.Lost, places.Home)) {
+		f.settle(done)
+	}
+	for _, reply := range done.Result.Replies {
+		if reply.Session != "" {
+			places.Sessions[reply.Session] = done.Worker
+		}
+	}
+	return done.Result, done.Papers[step.Key]
+}
+
+// withoutResult is what becomes of a step that was called off before any worker took it, or that none could perform.
+func withoutResult(ctx workflow.Context) (job.Result, []string) {
+	if ctx.Err() != nil {
+		return job.Result{Aborted: true}, nil
+	}
+	return job.Result{Broke: true}, []string{unperformed}
+}
+
+// performChildren runs a plan in a workflow of its own, whose long history can be renewed while this one waits.
+func (f *Folder) performChildren(ctx workflow.Context, step job.Step) (result job.Result) {
+	var output planOutput
+	if err := runChild(ctx, planWorkflow, step.Key, planInput{Parent: f, Step: step}, &output); err != nil {
+		result, f.Papers[step.Key] = withoutResult(ctx)
+		return result
+	}
+	f.Papers[graphPaper], f.Papers[problemPaper], f.Places = []string{output.Graph}, output.Problem, output.Places
+	result, f.Papers[step.Key] = f.performPart(lasting(ctx), order{Step: step, Conclusion: output.Conclusion})
+	return result
+}
+
+func runChild[I, O any](ctx workflow.Context, name, stepKey string, input I, output *O) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID: beneath(workflow.GetInfo(ctx).WorkflowExecution.ID, stepKey), WaitForCancellation: true,
+	})
+	return workflow.ExecuteChildWorkflow(ctx, name, input).Get(ctx, output)
+}

@@ -1,0 +1,115 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/convene-dev/convene/internal/job"
+	"github.com/convene-dev/convene/internal/plan"
+	"github.com/convene-dev/convene/internal/record"
+)
+
+// planInput starts a workflow that performs a parent's Children step. It is also all that the workflow has to remember.
+type planInput struct {
+	Parent *Folder  `json:"parent"`
+	Step   job.Step `json:"step"`
+	// Graph is nil until it has been loaded.
+	Graph *Graph `json:"graph,omitempty"`
+	// Problem is the paper that says why the merge queue failed.
+	Problem []string `json:"problem,omitempty"`
+
+	releasing workflow.WaitGroup
+}
+
+type planOutput struct {
+	Graph      string     `json:"graph"`
+	Conclusion job.Result `json:"conclusion"`
+	Problem    []string   `json:"problem,omitempty"`
+	Places     Places     `json:"places"`
+}
+
+func runPlan(ctx workflow.Context, p planInput) (planOutput, error) {
+	if err := workflow.SetQueryHandler(ctx, stateQuery, func() (*Graph, error) { return p.Graph, nil }); err != nil {
+		return planOutput{}, err
+	}
+	parent, places := p.Parent.State, &p.Parent.Places
+	if p.Graph == nil {
+		graph := new(Graph)
+		if _, err := load(ctx, places, parent.ID, p.Parent.Papers[graphPaper][0], graph); err != nil {
+			return planOutput{}, err
+		}
+		graph.State.Head = cmp.Or(graph.State.Head, parent.Head) // a child's base is not known until it begins
+		graph.State.Enter(parent, p.Step, graph.State.Jobs)
+		p.Graph = graph
+	}
+	// A workflow that closes takes its unstarted activities with it.
+	p.releasing = workflow.NewWaitGroup(ctx)
+	defer p.releasing.Wait(lasting(ctx))
+	if !(driver[plan.Step, plan.Result]{p.Graph.State, p.perform}).run(ctx) {
+		return planOutput{}, workflow.NewContinueAsNewError(ctx, planWorkflow, p)
+	}
+	p.release(ctx, func(int) bool { return true })
+	graph, err := save(ctx, places, parent.ID, p.Graph, "")
+	return planOutput{Graph: graph, Conclusion: p.Graph.State.Conclusion(), Problem: p.Problem, Places: *places}, err
+}
+
+func (p *planInput) perform(ctx workflow.Context, step plan.Step) plan.Result {
+	if step.Batch != nil {
+		return p.integrate(ctx, step)
+	}
+	graph := p.Graph
+	input := jobInput{
+		Job: graph.State.JobID(step.Child), Folder: graph.Folders[step.Child], Step: &step, Message: p.Parent.Papers[job.MessagePaper(step.Message)],
+	}
+	var output jobOutput
+	if err := runChild(ctx, jobWorkflow, step.Key, input, &output); err != nil && ctx.Err() != nil {
+		return plan.Result{}
+	} else if err != nil {
+		before := graph.State.Children[step.Child]
+		return plan.Result{Outcome: record.Failed, Cause: job.CauseSetup, Commit: before.Commit, Spent: before.Spent}
+	}
+	graph.Folders[step.Child], graph.Leases[step.Child] = output.Folder, output.Leases
+	return output.Result
+}
+
+func (p *planInput) integrate(ctx workflow.Context, step plan.Step) plan.Result {
+	parent, places := p.Parent, &p.Parent.Places
+	done, err := places.send(ctx, errand{
+		activity: integrateActivity, worker: places.Home, queue: queuesOf(ctx).anyone(parent.NeedsTrust),
+		order: func(string) order {
+			return order{Job: parent.State.ID, Papers: Papers{job.SpecPaper: parent.Papers[job.SpecPaper]}, Merge: step}
+		},
+	})
+	if err != nil {
+		var result job.Result
+		result, p.Problem = withoutResult(ctx)
+		return plan.Result{Broke: result.Broke}
+	}
+	parent.settle(done)
+	if places.Used = with(places.Used, done.Worker); done.Merge.Broke {
+		p.Problem = done.Papers[problemPaper]
+	}
+	p.release(ctx, func(child int) bool {
+		return slices.ContainsFunc(step.Batch, func(entry plan.Entry) bool { return entry.Child == child && done.Merge.Integrates(entry) })
+	})
+	return done.Merge
+}
+
+// release gives up the checkouts that the chosen children kept. No step waits for that.
+func (p *planInput) release(ctx workflow.Context, chosen func(child int) bool) {
+	var workers []string
+	jobs := map[string][]string{}
+	for _, child := range workflow.DeterministicKeys(p.Graph.Leases) {
+		if chosen(child) {
+			for _, worker := range p.Graph.Leases[child] {
+				workers, jobs[worker] = with(workers, worker), append(jobs[worker], p.Graph.State.JobID(child))
+			}
+			delete(p.Graph.Leases, child)
+		}
+	}
+	p.releasing.Go(lasting(ctx), func(ctx workflow.Context) {
+		p.Parent.Places.release(ctx, workers, func(worker string) []string { return jobs[worker] })()
+	})
+}
