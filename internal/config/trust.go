@@ -29,14 +29,20 @@ func (u User) TrustRoot(dir string) string {
 
 // TrustRoots returns the real folders that are trusted, less those that lie in another.
 func (u User) TrustRoots() []string {
-	roots := []string{}
+	roots, trusted := []string{}, map[string]bool{}
 	for _, entry := range u.TrustedFolders {
-		root, err := ResolveTrusted(entry)
-		if err == nil && !slices.ContainsFunc(roots, func(above string) bool { return Within(above, root) }) {
-			roots = append(slices.DeleteFunc(roots, func(below string) bool { return Within(root, below) }), root)
+		if root, err := ResolveTrusted(entry); err == nil && !trusted[root] {
+			roots, trusted[root] = append(roots, root), true
 		}
 	}
-	return roots
+	return slices.DeleteFunc(roots, func(dir string) bool {
+		for above := filepath.Dir(dir); above != dir; dir, above = above, filepath.Dir(above) {
+			if trusted[above] {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // Trusts reports whether commands that dir's repository defines may run.

@@ -44,7 +44,7 @@ func (d *Dispatcher) StartBatch(ctx context.Context, batch Batch) (StartedBatch,
 		if err != nil {
 			return started, err
 		}
-		return StartedBatch{ID: r.ID, Runs: []*run.Run{r}}, nil
+		return Alone(r), nil
 	}
 	for i, req := range batch.Requests {
 		if err := d.Check(ctx, req); err != nil {
@@ -52,7 +52,7 @@ func (d *Dispatcher) StartBatch(ctx context.Context, batch Batch) (StartedBatch,
 		}
 	}
 	for i, req := range batch.Requests {
-		o := order{Request: req, BatchID: started.ID}
+		o := order{Request: req, BatchID: started.ID, BatchSize: len(batch.Requests)}
 		if batch.Chain && i == 0 {
 			o.Step, o.Prompt = 1, strings.ReplaceAll(o.Prompt, Previous, "")
 		} else if batch.Chain {
@@ -73,7 +73,7 @@ func (d *Dispatcher) StartBatch(ctx context.Context, batch Batch) (StartedBatch,
 func (d *Dispatcher) OpenBatch(id string) (StartedBatch, error) {
 	r, notFound := d.Runs.Get(id)
 	if notFound == nil {
-		return StartedBatch{ID: id, Runs: []*run.Run{r}}, nil
+		return Alone(r), nil
 	}
 	runs, err := d.Runs.List(run.Filter{Batch: id}, MaxBatch)
 	if err != nil || len(runs) == 0 || id == "" {
@@ -81,10 +81,18 @@ func (d *Dispatcher) OpenBatch(id string) (StartedBatch, error) {
 	}
 	slices.Reverse(runs)
 	meta, err := runs[0].Meta()
+	// Part of a batch must never pass for all of it.
+	if len(runs) < meta.BatchSize {
+		err = fmt.Errorf("batch %s has only %d of its %d runs, since its start was cut short or runs were deleted; use each run's own id, such as %s",
+			id, len(runs), meta.BatchSize, runs[0].ID)
+	}
 	return StartedBatch{ID: id, Chain: meta.Step > 0, Runs: runs}, err
 }
 
-// Single reports whether the batch is one run, known by that run's id.
+// Alone is the batch of one run, known by that run's id.
+func Alone(r *run.Run) StartedBatch { return StartedBatch{ID: r.ID, Runs: []*run.Run{r}} }
+
+// Single reports whether the batch is a run alone.
 func (b StartedBatch) Single() bool { return b.ID == b.Runs[0].ID }
 
 // Stop ends the runs that have not ended, and returns once all their processes have.

@@ -32,9 +32,10 @@ type order struct {
 	// Siblings are the models of the other seats of a review.
 	Siblings []harness.Model
 	// Slot is a lock that the launcher has kept free for this run. Slotless runs take none.
-	Slot     string
-	Slotless bool
-	BatchID  string
+	Slot      string
+	Slotless  bool
+	BatchID   string
+	BatchSize int
 	// Step counts a chain's steps from 1, and After is the run whose result this one needs.
 	Step  int
 	After string

@@ -89,7 +89,7 @@ func (s *supervisor) publish(waitingFor string) error {
 	m := &s.record.Meta
 	m.Dir, m.CallerDir, m.Route, m.Role, m.Access, m.Prompt = s.Dir, s.callerDir, s.Model, s.Role, s.Access, s.Prompt
 	m.Resumes, m.ParentID, m.JobID, m.BatchID = s.Resume, s.caller.runID, s.JobID, s.BatchID
-	m.Step, m.Isolation, m.Earlier, m.WaitingFor = s.Step, s.isolation, s.earlier, waitingFor
+	m.Step, m.BatchSize, m.Isolation, m.Earlier, m.WaitingFor = s.Step, s.BatchSize, s.isolation, s.earlier, waitingFor
 	err := s.record.Publish()
 	if err == nil && first {
 		s.begun(s.RunID)

@@ -97,6 +97,8 @@ func nextMove(j *record.Job) string {
 		return ""
 	case j.Outcome == record.Running:
 		return notFinished + j.ID
+	case j.Outcome == record.Verified && j.BaseBranch != "" && j.Parent == "":
+		return "if the user wants it merged, " + resume + " and land true, or: " + command
 	case j.Outcome == record.Verified:
 		return "if the user wants it: " + command
 	case j.Outcome == record.Blocked:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/convene-dev/convene/internal/dispatch"
@@ -45,7 +46,8 @@ type batchResult struct {
 }
 
 func (w runsWork) follow(ctx context.Context, doing func(string)) error {
-	if doing != nil {
+	// Progress comes from the events, which are not worth reading once everything has ended.
+	if doing != nil && slices.ContainsFunc(w.batch.Runs, (*run.Run).Alive) {
 		var ended atomic.Int32
 		say := func(text string) {
 			if !w.batch.Single() {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -20,11 +19,11 @@ func (c *call) run(ctx context.Context, a runArguments) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	request.Models, request.NoChecks, request.AllowFailing, request.Base, request.Dirty = a.Models, a.NoChecks, a.AllowFailing, a.Base, a.Dirty
 	if a.Resume != "" {
 		return c.resume(ctx, a, request)
 	}
-	request.Brief, request.Land = a.Brief, a.Land
+	request.Brief, request.Models, request.NoChecks, request.AllowFailing = a.Brief, a.Models, a.NoChecks, a.AllowFailing
+	request.Base, request.Dirty, request.Land = a.Base, a.Dirty, a.Land
 	return c.startJob(ctx, a.Wait, func(jobs *job.Manager) (*job.Proposal, error) { return jobs.Propose(ctx, request) })
 }
 
@@ -80,14 +79,9 @@ func (c *call) startJob(ctx context.Context, wait duration, propose func(*job.Ma
 	return c.detach(ctx, held, proposal.Lines(), wait)
 }
 
-// resume gets, in request, what the arguments ask for beside a message and landing.
+// resume goes on with a job. For a verified one with no further request, all that is left is to land it.
 func (c *call) resume(ctx context.Context, a runArguments, request job.Request) (any, error) {
-	fixed := request
-	fixed.Dir, fixed.Caps = "", job.Caps{}
-	for _, list := range []*[]string{&fixed.Checks, &fixed.Models, &fixed.Reviewers} {
-		*list = append([]string(nil), *list...)
-	}
-	if !reflect.ValueOf(fixed).IsZero() {
+	if a.Task != "" || a.Base != "" || a.Dirty || a.NoChecks || a.AllowFailing || a.QA || a.Seats != nil || len(a.Checks)+len(a.Models)+len(a.Reviewers) > 0 {
 		return nil, errors.New("a job keeps its task, base, checks and models; with resume, give only brief, land, max_rounds, budget, max_tokens, timeout and wait")
 	}
 	jobs, err := c.jobs(ctx)
@@ -103,6 +97,12 @@ func (c *call) resume(ctx context.Context, a runArguments, request job.Request) 
 		return nil, err
 	}
 	defer held.Release()
+	if a.Land && a.Brief == "" && held.State.Verified() {
+		if err := held.Land(context.WithoutCancel(ctx), false); err != nil {
+			return nil, err
+		}
+		return (&jobWork{call: c, job: held.Job()}).result(0)
+	}
 	if err := held.Resume(ctx, job.Resumption{Message: a.Brief, Caps: request.Caps, Land: a.Land}); err != nil {
 		return nil, err
 	}

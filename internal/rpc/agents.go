@@ -10,7 +10,6 @@ import (
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/dispatch"
 	"github.com/convene-dev/convene/internal/plain"
-	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/role"
 	"github.com/convene-dev/convene/internal/run"
 	"github.com/convene-dev/convene/internal/workflow"
@@ -51,6 +50,8 @@ func (s *server) spawn(ctx context.Context, a spawnArguments) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.launching.Lock()
+	defer s.launching.Unlock()
 	all, err := d.StartBatch(ctx, batch)
 	if err != nil {
 		return nil, err
@@ -78,7 +79,7 @@ func (s *server) accept(batch dispatch.StartedBatch) (result started) {
 	} else {
 		parts = nil
 		for _, r := range batch.Runs {
-			parts = append(parts, dispatch.StartedBatch{ID: r.ID, Runs: []*run.Run{r}})
+			parts = append(parts, dispatch.Alone(r))
 		}
 	}
 	for _, part := range parts {
@@ -104,19 +105,14 @@ func (s *server) stop(ctx context.Context, a agentArguments) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(batch.Runs, alive) {
+	if !slices.ContainsFunc(batch.Runs, (*run.Run).Alive) {
 		return nil, fmt.Errorf("agent %s is not running; list_background_agents or attach tells how it ended", batch.ID)
 	}
 	batch.Stop(ctx)
 	return struct {
 		AgentID string `json:"agentId"`
 		Stopped bool   `json:"stopped"`
-	}{batch.ID, !slices.ContainsFunc(batch.Runs, alive)}, nil
-}
-
-func alive(r *run.Run) bool {
-	_, err := r.EnvelopeJSON()
-	return errors.Is(err, run.ErrRunning)
+	}{batch.ID, !slices.ContainsFunc(batch.Runs, (*run.Run).Alive)}, nil
 }
 
 func (s *server) listAgents(context.Context, header) (any, error) {
@@ -140,16 +136,16 @@ func (s *server) standings() ([]standing, error) {
 	}
 	recent, err := run.Open(s.home).List(run.Filter{Dir: s.dir}, dispatch.MaxBatch)
 	for _, r := range slices.Backward(recent) {
-		if known[r.ID] || !proc.Held(r.LockFile()) {
+		if known[r.ID] || !r.Alive() {
 			continue
 		}
-		id := r.ID
+		batch := dispatch.Alone(r)
 		if meta, _ := r.Meta(); meta.Step > 0 {
-			id = meta.BatchID
+			if chain, err := s.find(meta.BatchID); err == nil {
+				batch = chain
+			}
 		}
-		if batch, err := s.find(id); err == nil {
-			add(newAgent(batch))
-		}
+		add(newAgent(batch))
 	}
 	return standings, err
 }

@@ -45,6 +45,8 @@ type server struct {
 	commands map[string]handler
 	roster   roster
 	relays   sync.WaitGroup
+	// launching keeps the process alive until a batch has started whole, or has been withdrawn.
+	launching sync.Mutex
 	// accepted are the agents of the command in hand. Their events follow its response.
 	accepted []*agent
 }
@@ -54,8 +56,9 @@ type server struct {
 func Serve(ctx context.Context, home config.Home, dir string, in io.Reader, out io.Writer) error {
 	proc.SurviveClosedPipes()
 	ctx, leave := context.WithCancel(ctx)
-	defer leave()
 	s := &server{home: home, dir: dir, out: newOutbox()}
+	defer s.launching.Lock()
+	defer leave()
 	s.commands = map[string]handler{
 		"get_settings": command(s.getSettings), "set_settings": command(s.setSettings),
 		"evaluate_context_trust": command(s.evaluateTrust), "trust_context_folder": command(s.trust),

@@ -77,11 +77,16 @@ func (s *server) snapshot(project config.Project) (snapshot, error) {
 	if view.DefaultThinking = first.Effort; first.ID != "" {
 		view.DefaultProvider, view.DefaultModel = first.Harness, first.ID
 	}
-	written, _ := config.UserFile(s.home).Get("arbiter") // its errors are LoadUser's
-	if a := user.Arbiter; written != nil {
+	if a := user.Arbiter; a != (config.Arbiter{}) || s.mentionsArbiter() {
 		view.Arbiter = &arbiterPolicy{a.Enabled, ifSet(a.Model), ifSet(a.Effort), ifSet(a.Guide)}
 	}
 	return view, err
+}
+
+// mentionsArbiter tells an arbiter that is switched off from one that was never configured.
+func (s *server) mentionsArbiter() bool {
+	written, _ := config.UserFile(s.home).Get("arbiter") // its errors are LoadUser's
+	return written != nil
 }
 
 func namedFolders(user config.User) []string {

@@ -120,8 +120,9 @@ type Meta struct {
 	JobID     string     `json:"job_id,omitempty"`
 	BatchID   string     `json:"batch_id,omitempty"`
 	Isolation *Isolation `json:"isolation,omitempty"`
-	// Step counts a chain's steps from 1.
-	Step int `json:"step,omitempty"`
+	// Step counts a chain's steps from 1. BatchSize is how many runs its batch was to have.
+	Step      int `json:"step,omitempty"`
+	BatchSize int `json:"batch_size,omitempty"`
 	// Earlier is the state of the conversation that the run continues.
 	Earlier harness.Conversation `json:"earlier,omitzero"`
 }

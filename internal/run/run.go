@@ -129,9 +129,12 @@ func (r *Run) Wait(ctx context.Context) (Envelope, error) {
 	}
 }
 
+// Alive reports whether the run is queued or running.
+func (r *Run) Alive() bool { return !r.has(envelopeFile) && proc.Held(r.LockFile()) }
+
 // Stop ends the run and all its processes, and returns its envelope. A finished run stays as it is.
 func (r *Run) Stop(ctx context.Context) (Envelope, error) {
-	if !r.has(envelopeFile) && proc.Held(r.LockFile()) {
+	if r.Alive() {
 		// The file is for systems without signals; the supervisor looks for it now and then.
 		err := os.WriteFile(r.path(stopFile), nil, 0o600)
 		if !r.signal() && err != nil {

@@ -142,7 +142,10 @@ func TestMCPNeverTrustsARepositoryAndSeesTheUserDoIt(t *testing.T) {
 		}
 	}
 	w.Must(t, "sh", "-c", "test ! -e $WORK/ran && test ! -e $STANDIN/calls && convene trust")
-	matches(t, c.Call("run", `"brief": "x", "seats": 0, "wait": "5m"`), "outcome", "verified", "next", ".*convene job land.*")
+	verified := c.Call("run", `"brief": "x", "seats": 0, "wait": "5m"`)
+	matches(t, verified, "outcome", "verified", "landed", "false", "next", ".*land true.*")
+	matches(t, c.Call("run", testkit.Member("resume", verified.Get("job_id").Str)+`, "land": true`), "landed", "true", "next", "")
+	w.Must(t, "test", "-f", "made")
 }
 
 func TestMCPAnswersABlockedJobAndStopsARunningOne(t *testing.T) {
@@ -153,7 +156,7 @@ func TestMCPAnswersABlockedJobAndStopsARunningOne(t *testing.T) {
 	blocked := c.Call("run", `"brief": "Pick", "checks": ["true"], "seats": 0, "wait": 300`)
 	matches(t, blocked, "outcome", "blocked", "report", ".*red or blue.*", "next", ".*run with resume.*")
 	resume := testkit.Member("resume", blocked.Get("job_id").Str)
-	for _, arguments := range []string{resume, resume + `, "brief": "Blue", "checks": ["false"]`} {
+	for _, arguments := range []string{resume, resume + `, "land": true`, resume + `, "brief": "Blue", "checks": ["false"]`} {
 		if text, refused := c.Try("run", arguments); !refused {
 			t.Errorf("%s: %s", arguments, text)
 		}
@@ -210,6 +213,10 @@ func TestMCPBatchesAndLongResults(t *testing.T) {
 
 	chain := c.Call("exec", `"role": "explore", "tasks": [], "chain": [{"task": "a"}, {"task": "{previous} b"}]`)
 	matches(t, w.Connect(t, "mcp").Call("wait", idOf(chain, "batch_id")), "status", "ok", "runs.#.result", `\["a","a b"\]`)
+	w.Must(t, "rm", "-r", w.Path("home/.convene/runs", chain.Get("runs.1.run_id").Str))
+	if text, refused := c.Try("status", idOf(chain, "batch_id")); !refused || !strings.Contains(text, "only 1 of its 2") {
+		t.Errorf("half a batch gave %s", text)
+	}
 
 	batch := c.Call("exec", `"tasks": [{"task": "a", "role": "explore"}, {"task": "b", "role": "architect"}]`)
 	c.Call("wait", idOf(batch, "runs.0.run_id"))

@@ -137,6 +137,8 @@ func TestRPCTrustIsTheTrustThatJobsUse(t *testing.T) {
 	matches(t, at("untrust_context_folder", "repo/sub"), "removedRoot", w.Path("repo"), "evaluation.state", "untrusted")
 	matches(t, at("untrust_context_folder", "repo/sub"), "removedRoot", "")
 	matches(t, c.Data("remove_trusted_context_folder", `"path": "~/gone"`), "removedFolder", "~/gone", "settings.trustedContextFolders", `\[\]`)
+	matches(t, c.Data("set_settings", `"settings": {"trustedContextFolders": ["~/../repo/sub", "~/../repo/out", "~/../repo", "~/../tmp"]}`),
+		"effectiveTrustedContextRoots", fmt.Sprintf(`\[%q,%q\]`, w.Path("tmp"), w.Path("repo")))
 	matches(t, c.Command("trust_context_folder", `"path": "."`), "error", ".*must be absolute.*")
 }
 

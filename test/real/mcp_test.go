@@ -16,6 +16,7 @@ import (
 
 const (
 	hostPrompt = "THE-USERS-WORDS"
+	forkPrompt = "TO-THE-FORK"
 	// The scratch home is in /tmp, which the sandbox would otherwise leave writable.
 	codexSandbox = "-s workspace-write -c sandbox_workspace_write.exclude_slash_tmp=true"
 )
@@ -62,9 +63,10 @@ func forEachMCPHost(t *testing.T, test func(*testing.T, mcpHost, *testkit.World,
 // converse has the host's model take one step after each result, and returns those results. Other agents play others.
 func (h mcpHost) converse(t *testing.T, w *testkit.World, server *endpoint.Server, others endpoint.Script, steps ...func(last string) endpoint.Reply) []string {
 	t.Helper()
+	ofHost := func(r endpoint.Request) bool { return r.Has(hostPrompt) && !strings.Contains(r.Prompt, forkPrompt) }
 	server.Play(func(r endpoint.Request) endpoint.Reply {
 		switch done := len(r.Results); {
-		case !r.Has(hostPrompt):
+		case !ofHost(r):
 			return others(r)
 		case done < len(steps):
 			return steps[done](strings.Join(r.Results[max(done-1, 0):], ""))
@@ -74,7 +76,7 @@ func (h mcpHost) converse(t *testing.T, w *testkit.World, server *endpoint.Serve
 	w.Must(t, "sh", "-c", "echo "+hostPrompt+" | "+h.command)
 	var results []string
 	for _, r := range server.Requests() {
-		if r.Has(hostPrompt) && len(r.Results) > len(results) {
+		if ofHost(r) && len(r.Results) > len(results) {
 			results = r.Results
 		}
 	}
@@ -133,4 +135,30 @@ func TestARunStartedThroughMCPOutlivesItsHost(t *testing.T) {
 			t.Errorf("after %q: %s", results, envelope)
 		}
 	})
+}
+
+func TestAHostForksItselfThroughMCP(t *testing.T) {
+	forEachMCPHost(t, func(t *testing.T, host mcpHost, w *testkit.World, server *endpoint.Server) {
+		fork := func(r endpoint.Request) endpoint.Reply {
+			return endpoint.Say(fmt.Sprint("remembers: ", r.Has(hostPrompt)))
+		}
+		results := host.converse(t, w, server, fork, always(host.tool("exec", `{"prompt": "`+forkPrompt+`", "fork": "self", "access": "read", "wait": "2m"}`)))
+		if !strings.Contains(results[0], "remembers: true") {
+			t.Error(results[0])
+		}
+	})
+}
+
+func TestOtherHostsOfferTheToolsThroughMCP(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"gemini", "opencode", "copilot"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, server := hostWorld(t, name)
+			chat(t, w, name)
+			if !server.Last().Has("Only outcome=verified means done") {
+				t.Errorf("the model was offered %q", server.Last().Tools)
+			}
+		})
+	}
 }

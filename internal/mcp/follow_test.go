@@ -1,0 +1,26 @@
+package mcp
+
+import (
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+)
+
+func TestPagesHoldAllOfATextAndSplitNoCharacter(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text, size := rapid.String().Draw(t, "text"), rapid.IntRange(utf8.UTFMax, 20).Draw(t, "size")
+		whole := ""
+		for part, more := "", "start"; more != ""; whole += part {
+			if part, more = page(text, "id", len(whole), size); len(part) > size || !utf8.ValidString(part) {
+				t.Fatalf("a page is %q", part)
+			}
+		}
+		if whole != text {
+			t.Fatalf("the pages hold %q", whole)
+		}
+		if part, _ := page(text, "id", rapid.Int().Draw(t, "any offset"), size); !utf8.ValidString(part) {
+			t.Fatalf("a page is %q", part)
+		}
+	})
+}
