@@ -14,6 +14,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/dispatch"
 	"github.com/convene-dev/convene/internal/job"
 	"github.com/convene-dev/convene/internal/plan"
@@ -85,7 +86,7 @@ func addTool[A any](s *server, tool sdk.Tool, handle func(*call, context.Context
 func resultOf(value any, refusal error) (*sdk.CallToolResult, error) {
 	result := &sdk.CallToolResult{}
 	if refusal != nil {
-		result.SetError(refusal)
+		result.SetError(disk.Advise(refusal))
 		return result, nil
 	}
 	text, isText := value.(string)

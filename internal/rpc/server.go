@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/strict"
@@ -139,7 +140,7 @@ func (s *server) answer(ctx context.Context, line []byte) {
 func (s *server) respond(h header, data any, err error) {
 	r := response{ID: h.ID, Type: "response", Command: h.Type, Success: err == nil, Data: data}
 	if err != nil {
-		r.Data, r.Error = nil, err.Error()
+		r.Data, r.Error = nil, disk.Advise(err).Error()
 	}
 	s.out.answer(r)
 }

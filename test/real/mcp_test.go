@@ -76,7 +76,7 @@ func (h mcpHost) converse(t *testing.T, w *testkit.World, server *endpoint.Serve
 	w.Must(t, "sh", "-c", "echo "+hostPrompt+" | "+h.command)
 	var results []string
 	for _, r := range server.Requests() {
-		if ofHost(r) && len(r.Results) > len(results) {
+		if ofHost(r) && len(r.Results) >= len(results) {
 			results = r.Results
 		}
 	}
