@@ -11,9 +11,13 @@ func TestPagesHoldAllOfATextAndSplitNoCharacter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text, size := rapid.String().Draw(t, "text"), rapid.IntRange(utf8.UTFMax, 20).Draw(t, "size")
 		whole := ""
-		for part, more := "", "start"; more != ""; whole += part {
-			if part, more = page(text, "id", len(whole), size); len(part) > size || !utf8.ValidString(part) {
+		for {
+			part, more := page(text, "id", len(whole), size)
+			if len(part) > size || !utf8.ValidString(part) {
 				t.Fatalf("a page is %q", part)
+			}
+			if whole += part; more == "" {
+				break
 			}
 		}
 		if whole != text {

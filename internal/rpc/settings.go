@@ -182,7 +182,8 @@ func (e *edit) readDefaultModel() error {
 		ladder = e.user.Roles[spelling(e.user.Roles, name)].Models
 	}
 	first := firstModel(ladder)
-	model, err := first, error(nil)
+	model := first
+	var err error
 	if id != nil && !strings.EqualFold(first.Name(), *provider+"/"+*id) {
 		if model, err = e.exact("Model", *provider+"/"+*id); err != nil {
 			return err

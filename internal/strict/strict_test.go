@@ -39,7 +39,7 @@ func TestDecodeNamesTheFault(t *testing.T) {
 		} `json:"items"`
 	}
 	for input, want := range map[string]string{
-		`{"modle": ""}`:               `did you mean "model"`,
+		`{"modek": ""}`:               `did you mean "model"`,
 		`{"items": [{"count": 1.5}]}`: "count needs a whole number",
 		`{"items": [{"model": ""}]}`:  "belongs at the top level",
 		`[]`:                          "needs an object",
