@@ -3,7 +3,7 @@ package bench_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,26 +11,19 @@ import (
 )
 
 // planWorld writes a parent whose children form a seeded random graph, and returns the number of children on its longest path.
-func planWorld(b *testing.B, children int, implementer string) (w *testkit.World, longest int) {
+func planWorld(b *testing.B, count, seed int, implementer string) (w *testkit.World, longest int) {
 	w = testkit.New(b, programs)
-	random := rand.New(rand.NewPCG(uint64(children), uint64(b.N)))
-	names, depths := make([]string, children), make([]int, children)
-	var entries strings.Builder
+	random := rand.New(rand.NewPCG(uint64(count), uint64(seed)))
+	children, depths := make([]testkit.Subtask, count), make([]int, count)
 	for i := range children {
-		names[i], depths[i] = fmt.Sprintf("%q", fmt.Sprint("child-", i)), 1
-		var needs []string
+		children[i], depths[i] = testkit.Subtask{Name: fmt.Sprint("child-", i), Brief: "Write one more file."}, 1
 		for range min(i, random.IntN(3)) {
 			need := random.IntN(i)
-			needs, depths[i] = append(needs, names[need]), max(depths[i], depths[need]+1)
+			children[i].Needs, depths[i] = append(children[i].Needs, children[need].Name), max(depths[i], depths[need]+1)
 		}
 		longest = max(longest, depths[i])
-		fmt.Fprintf(&entries, "  - id: %s\n    depends_on: [%s]\n", names[i], strings.Join(needs, ", "))
-		w.Write(b, fmt.Sprintf("repo/.convene/tasks/child-%d/task.json", i), fmt.Sprintf(`{"id":%s,"title":%[1]s,"status":"planning","parent":"parent"}`, names[i]))
-		w.Write(b, fmt.Sprintf("repo/.convene/tasks/child-%d/prd.md", i), "Write one more file.\n")
 	}
-	w.Write(b, "repo/.convene/tasks/parent/task.json", `{"id":"parent","title":"Parent","status":"planning","children":[`+strings.Join(names, ",")+`]}`)
-	w.Write(b, "repo/.convene/tasks/parent/prd.md", "Write many files.\n")
-	w.Write(b, "repo/.convene/tasks/parent/task-map.md", "---\nchildren:\n"+entries.String()+"---\n")
+	w.WritePlan(b, "parent", children)
 	w.Write(b, "agents/implement.sh", implementer+"echo $CONVENE_RUN > $CONVENE_RUN; echo Done.\n")
 	w.Commit(b)
 	return w, longest
@@ -43,20 +36,20 @@ func timePlan(b *testing.B, w *testkit.World) time.Duration {
 // BenchmarkPlanSchedule compares 40 children of one second each with the larger of their critical path and their total over 8.
 func BenchmarkPlanSchedule(b *testing.B) {
 	var ratios []float64
-	for b.Loop() {
-		w, longest := planWorld(b, 40, "sleep 1; ")
+	repeat(b, 25*time.Second, func() {
+		w, longest := planWorld(b, 40, len(ratios), "sleep 1; ")
 		ratios = append(ratios, timePlan(b, w).Seconds()/max(float64(longest), 40.0/8))
-	}
-	b.ReportMetric(0, "ns/op")
+	})
 	b.ReportMetric(median(ratios), "floors")
+	b.ReportMetric(slices.Max(ratios), "worst")
 }
 
 // BenchmarkPlanGrowth compares the time per child of 400 instant children with that of 40.
 func BenchmarkPlanGrowth(b *testing.B) {
 	var small, large []time.Duration
 	for b.Loop() {
-		few, _ := planWorld(b, 40, "")
-		many, _ := planWorld(b, 400, "")
+		few, _ := planWorld(b, 40, 1, "")
+		many, _ := planWorld(b, 400, 1, "")
 		small, large = append(small, timePlan(b, few)/40), append(large, timePlan(b, many)/400)
 	}
 	b.ReportMetric(0, "ns/op")

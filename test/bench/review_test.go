@@ -15,14 +15,10 @@ func BenchmarkThreeSeats(b *testing.B) {
 	w.Write(b, "agents/implement.sh", "echo $STANDIN_CALL >>file.txt; echo Done.")
 	w.Write(b, "agents/review.sh", `sleep 1; echo '{"verdict": "approve"}'`)
 	job := func(seats string) time.Duration {
-		started := time.Now()
-		w.Must(b, "convene", "run", "add a line", "--check", "true", "--reviewers", seats)
-		return time.Since(started)
+		return timed(func() { w.Must(b, "convene", "run", "add a line", "--check", "true", "--reviewers", seats) })
 	}
 	job("3")
-	var added time.Duration
-	for b.Loop() {
-		added += job("3") - job("0")
-	}
-	b.ReportMetric(added.Seconds()/float64(b.N), "s-added")
+	var added []time.Duration
+	repeat(b, 10*time.Second, func() { added = append(added, job("3")-job("0")) })
+	b.ReportMetric(median(added).Seconds(), "s")
 }
