@@ -6,7 +6,6 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 
@@ -41,7 +40,7 @@ func parseDocument(name string, data []byte) (document, error) {
 		return d, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
 	}
 	d.text = string(text)
-	tokens := lexer.Tokenize(d.text)
+	tokens := tokenize(d.text)
 	if tooDeep(tokens) {
 		return d, fmt.Errorf("%s nests brackets more than %d deep; flatten it", name, MaxNesting)
 	}

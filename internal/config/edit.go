@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/parser"
 
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/textfile"
@@ -89,7 +90,11 @@ func (f File) ParseValue(key, text string) (any, error) {
 		return []string{text}, nil
 	}
 	var value any
-	if err := yaml.Unmarshal([]byte(text), &value); err != nil {
+	parsed, err := parser.Parse(tokenize(text), 0)
+	if err == nil && len(parsed.Docs) > 0 && parsed.Docs[0].Body != nil {
+		err = yaml.NodeToValue(parsed.Docs[0].Body, &value)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the value for %s is not YAML: %s", key, yaml.FormatError(err, false, false))
 	}
 	return value, nil
