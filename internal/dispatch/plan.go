@@ -133,6 +133,7 @@ func (d *Dispatcher) route(ctx context.Context, p *plan) (err error) {
 	if p.candidates, err = p.router.Candidates(ctx, p.routingRole(), p.Models); err != nil {
 		return err
 	}
+	p.warnings = append(p.warnings, p.candidates.Skipped...)
 	p.Pinned = p.Pinned || len(p.Models) > 0 && len(p.candidates.Models) == 1
 	if err := p.applyEffort(ctx); err != nil {
 		return err

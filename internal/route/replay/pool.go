@@ -73,7 +73,7 @@ func Load(outcomesFile, modelsFile string) (Pool, error) {
 		for m, model := range pool.Models {
 			var ok bool
 			if task[m], ok = outcomes[[2]int{t, m}]; !ok {
-				return Pool{}, fmt.Errorf("%s: task %q has no row for model %q; a replay needs every model's outcome on every task",
+				return Pool{}, fmt.Errorf("%s: task %q has no row for model %q; add one, or remove that task's or that model's rows",
 					outcomesFile, plain.Line(name, quoteLimit), plain.Line(model.ID, quoteLimit))
 			}
 		}
