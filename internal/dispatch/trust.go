@@ -66,18 +66,22 @@ func (s *supervisor) usersFolder() string {
 	return s.Dir
 }
 
-// projectDirs leads from the top of the repository down to dir. The user's home is left out: its settings are their own.
+// projectDirs leads down to dir from the top of the outermost repository around it, since a CLI in a submodule may
+// look above that. It stays below the user's home, whose settings are their own.
 func projectDirs(dir string) (dirs []string) {
 	if target, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = target
 	}
 	userHome, _ := os.UserHomeDir()
 	userHome, _ = filepath.EvalSymlinks(userHome)
-	for root := checkoutRoot(dir); dir != userHome; dir = filepath.Dir(dir) {
-		if dirs = append(dirs, dir); dir == root {
-			break
+	count := 1
+	for ; dir != userHome && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			count = len(dirs)
 		}
 	}
+	dirs = dirs[:min(count, len(dirs))]
 	slices.Reverse(dirs)
 	return dirs
 }
