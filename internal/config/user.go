@@ -13,14 +13,15 @@ const DefaultMaxConcurrent = 8
 
 // User is home's config.yaml. Whatever grants authority is read from here and never from a repository.
 type User struct {
-	Models         []ScopeEntry              `yaml:"models" json:"models,omitempty" doc:"The scope: the models that the router chooses among, as ids or patterns."`
-	Roles          map[string]RolePreference `yaml:"roles" json:"roles,omitempty" doc:"A ladder of models for each role."`
-	Arbiter        Arbiter                   `yaml:"arbiter" json:"arbiter" doc:"A model that reconsiders each route before its agent starts."`
-	Harnesses      map[string]CustomHarness  `yaml:"harnesses" json:"harnesses,omitempty" doc:"Further agents, by the name that models use."`
-	TrustedFolders []string                  `yaml:"trusted_folders" json:"trusted_folders,omitempty" doc:"Folders whose repositories may define commands to run."`
-	MaxConcurrent  int                       `yaml:"max_concurrent" json:"max_concurrent" min:"1" max:"1024" doc:"How many agents may run at once, across all processes."`
-	Notify         []string                  `yaml:"notify" json:"notify,omitempty" doc:"A program and its arguments, run when a job ends or needs an answer."`
-	Fleet          Fleet                     `yaml:"fleet" json:"fleet,omitzero" doc:"Where jobs go with --fleet, and where a worker looks for them."`
+	Models          []ScopeEntry              `yaml:"models" json:"models,omitempty" doc:"The scope: the models that the router chooses among, as ids or patterns."`
+	Roles           map[string]RolePreference `yaml:"roles" json:"roles,omitempty" doc:"A ladder of models for each role."`
+	Arbiter         Arbiter                   `yaml:"arbiter" json:"arbiter" doc:"A model that reconsiders each route before its agent starts."`
+	Harnesses       map[string]CustomHarness  `yaml:"harnesses" json:"harnesses,omitempty" doc:"Further agents, by the name that models use."`
+	TrustedFolders  []string                  `yaml:"trusted_folders" json:"trusted_folders,omitempty" doc:"Folders whose repositories may define commands to run."`
+	ContextAnywhere bool                      `yaml:"context_anywhere" json:"context_anywhere,omitempty" doc:"Let a task's manifests name files in any folder. It trusts no command."`
+	MaxConcurrent   int                       `yaml:"max_concurrent" json:"max_concurrent" min:"1" max:"1024" doc:"How many agents may run at once, across all processes."`
+	Notify          []string                  `yaml:"notify" json:"notify,omitempty" doc:"A program and its arguments, run when a job ends or needs an answer."`
+	Fleet           Fleet                     `yaml:"fleet" json:"fleet,omitzero" doc:"Where jobs go with --fleet, and where a worker looks for them."`
 	// Elsewhere, if set, names the harnesses of a fleet's workers, which then count as installed in place of this machine's.
 	Elsewhere []string `yaml:"-" json:"-"`
 }

@@ -255,24 +255,19 @@ func (e *edit) readArbiter() error {
 func (e *edit) readTrust() error {
 	folders, foldersErr := texts(e, "trustedContextFolders", "path")
 	all, allErr := value[bool](e, "autoLoadNestedContext", "a boolean")
-	if err := errors.Join(foldersErr, allErr); err != nil || folders == nil && all == nil {
+	if err := errors.Join(foldersErr, allErr); err != nil {
 		return err
 	}
-	list := namedFolders(e.user)
+	if all != nil {
+		e.set("context_anywhere", *all)
+	}
 	if folders != nil {
-		list = *folders
-		for i, entry := range list {
+		for i, entry := range *folders {
 			if _, err := resolveFolder(fmt.Sprintf("trustedContextFolders[%d]", i), entry); err != nil {
 				return err
 			}
 		}
+		e.set("trusted_folders", *folders)
 	}
-	if all != nil && *all || all == nil && trustsAll(e.user) {
-		list = append(list, everywhere)
-	}
-	if slices.Contains(list, everywhere) && !trustsAll(e.user) {
-		e.warnings = append(e.warnings, "every repository may now run its own checks, setup and hooks as you; set autoLoadNestedContext to false to end that")
-	}
-	e.set("trusted_folders", list)
 	return nil
 }

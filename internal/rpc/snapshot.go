@@ -61,7 +61,7 @@ func (s *server) snapshotAfterWrite(warnings ...string) (snapshot, error) {
 
 func (s *server) snapshot(project config.Project) (snapshot, error) {
 	user, err := config.LoadUser(s.home)
-	view := snapshot{Scope: []string{}, Ladders: map[string][]string{}, TrustsAll: trustsAll(user), TrustedFolders: namedFolders(user)}
+	view := snapshot{Scope: []string{}, Ladders: map[string][]string{}, TrustsAll: user.ContextAnywhere, TrustedFolders: append([]string{}, user.TrustedFolders...)}
 	view.TrustRoots = config.User{TrustedFolders: view.TrustedFolders}.TrustRoots()
 	for _, entry := range user.Models {
 		view.Scope = append(view.Scope, entry.ID)
@@ -87,10 +87,6 @@ func (s *server) snapshot(project config.Project) (snapshot, error) {
 func (s *server) mentionsArbiter() bool {
 	written, _ := config.UserFile(s.home).Get("arbiter") // its errors are LoadUser's
 	return written != nil
-}
-
-func namedFolders(user config.User) []string {
-	return slices.DeleteFunc(append([]string{}, user.TrustedFolders...), func(entry string) bool { return entry == everywhere })
 }
 
 // spelling is how roles writes a name already, since letter case does not tell roles apart.

@@ -3,14 +3,10 @@ package rpc
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/convene-dev/convene/internal/config"
 )
-
-// everywhere is the trusted folder that dreb's clients know as the switch autoLoadNestedContext.
-const everywhere = "/"
 
 type pathArguments struct {
 	header
@@ -31,8 +27,6 @@ type trustChange struct {
 	RemovedRoot   string      `json:"removedRoot,omitempty"`
 	RemovedFolder string      `json:"removedFolder,omitempty"`
 }
-
-func trustsAll(user config.User) bool { return slices.Contains(user.TrustedFolders, everywhere) }
 
 // resolveFolder is config.ResolveTrusted in the words that dreb's clients know.
 func resolveFolder(name, path string) (string, error) {
@@ -55,7 +49,7 @@ func (s *server) evaluate(path string) (*evaluation, error) {
 	}
 	user, err := config.LoadUser(s.home)
 	e := &evaluation{Target: target, State: "untrusted"}
-	if trustsAll(user) {
+	if user.ContextAnywhere {
 		e.State = "unrestricted"
 	} else if e.GrantingRoot = user.TrustRoot(target); e.GrantingRoot != "" {
 		e.State = "trusted-root"

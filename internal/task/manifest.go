@@ -80,7 +80,7 @@ func (p *Project) Locate(path string) Entry {
 			place = other
 		}
 	}
-	resolved, trustRoot, err := p.Admit(place)
+	resolved, trustRoot, err := p.admitContext(place)
 	if err != nil {
 		entry.Problem = "refused: " + err.Error()
 		return entry

@@ -63,6 +63,17 @@ func (p *Project) Admit(path string) (resolved, trustRoot string, err error) {
 	return "", "", ErrOutside
 }
 
+// admitContext is Admit for a file that a manifest names, which the user may allow from anywhere.
+func (p *Project) admitContext(path string) (resolved, trustRoot string, err error) {
+	if resolved, trustRoot, err = p.Admit(path); err != nil {
+		if user, loadErr := config.LoadUser(p.home); loadErr == nil && user.ContextAnywhere {
+			resolved = realPath(path)
+			return resolved, filepath.VolumeName(resolved) + string(filepath.Separator), nil
+		}
+	}
+	return resolved, trustRoot, err
+}
+
 // confine refuses a write that a link would carry out of the project.
 func (p *Project) confine(path string) error {
 	if _, _, err := p.Admit(path); err != nil {

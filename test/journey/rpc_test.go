@@ -128,7 +128,10 @@ func TestRPCTrustIsTheTrustThatJobsUse(t *testing.T) {
 		t.Errorf("the command line lists %q", listed)
 	}
 
-	matches(t, c.Data("set_settings", `"settings": {"autoLoadNestedContext": true}`), "autoLoadNestedContext", "true", "trustedContextFolders.#", "2", "warnings.0", "every repository.*")
+	matches(t, c.Data("set_settings", `"settings": {"autoLoadNestedContext": true}`), "autoLoadNestedContext", "true", "trustedContextFolders.#", "2")
+	if listed := w.Must(t, "convene", "trust", "--list"); strings.Count(listed, "\n") != 1 {
+		t.Errorf("a switch for context changed whose commands may run: %q", listed)
+	}
 	matches(t, at("evaluate_context_trust", "repo2"), "state", "unrestricted")
 	matches(t, c.Command("untrust_context_folder", `"path": "~"`), "success", "false")
 	c.Data("set_settings", `"settings": {"autoLoadNestedContext": false}`)
