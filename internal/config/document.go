@@ -39,7 +39,7 @@ func parseDocument(name string, data []byte) (document, error) {
 	if err != nil {
 		return d, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
 	}
-	d.text = string(text)
+	d.text = QuoteLoose(string(text))
 	tokens := tokenize(d.text)
 	if tooDeep(tokens) {
 		return d, fmt.Errorf("%s nests brackets more than %d deep; flatten it", name, MaxNesting)

@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/goccy/go-yaml"
 
+	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/textfile"
 )
 
@@ -83,7 +84,7 @@ func (s Site) skipList() (func(string) bool, error) {
 	file := filepath.Join(s.Folder, "config.yaml")
 	text, err := textfile.Read(file)
 	if err == nil {
-		err = yaml.Unmarshal(text, &settings)
+		err = yaml.Unmarshal([]byte(config.QuoteLoose(string(text))), &settings)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot read update.skip in %s: %s; fix the file and try again", file, yaml.FormatError(err, false, false))

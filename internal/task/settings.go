@@ -9,6 +9,8 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
+
+	"github.com/convene-dev/convene/internal/config"
 )
 
 // Settings is the part of a project's config.yaml that concerns tasks.
@@ -101,7 +103,7 @@ func (p *Project) loadSettings() (Settings, error) {
 
 func (p *Project) parseSettings(text string) (Settings, error) {
 	settings := defaultSettings()
-	file, err := parser.ParseBytes([]byte(text), 0)
+	file, err := parser.ParseBytes([]byte(config.QuoteLoose(text)), 0)
 	if err == nil {
 		// A file of nothing but comments has no mapping, and decoding that would clear the defaults.
 		for _, document := range file.Docs {
