@@ -45,11 +45,12 @@ type Map struct {
 	MergeLimit int      `json:"merge_limit"`
 	Children   []*Child `json:"children"`
 
-	parent *Task
-	byID   map[string]*Child
-	front  yaml.MapSlice
-	body   string
-	events []string
+	parent  *Task
+	byID    map[string]*Child
+	front   yaml.MapSlice
+	body    string
+	events  []string
+	remarks remarks
 }
 
 // Child is one entry of a Map.
@@ -69,7 +70,8 @@ type Child struct {
 	Evidence     string `json:"evidence,omitempty"`
 	Reason       string `json:"reason,omitempty"`
 
-	stored yaml.MapSlice
+	stored  yaml.MapSlice
+	remarks remarks
 }
 
 type textField struct {
@@ -114,6 +116,7 @@ func (t *Task) Map() (*Map, error) {
 		}
 		m.add(child)
 	}
+	m.readRemarks(front)
 	m.addListed()
 	return m, nil
 }
@@ -246,10 +249,9 @@ func (m *Map) render() string {
 			queue = append(queue, child.ID)
 		}
 	}
-	var out bytes.Buffer
-	out.WriteString("---\n")
-	writeFront(&out, assign(assign(m.front, "integration_queue", queue), "children", entries), "", "")
-	out.WriteString("---\n" + strings.TrimRight(m.body, "\n") + "\n")
+	var front, out bytes.Buffer
+	writeFront(&front, assign(assign(m.front, "integration_queue", queue), "children", entries), "", "")
+	out.WriteString("---\n" + m.withRemarks(front.String()) + "---\n" + strings.TrimRight(m.body, "\n") + "\n")
 	if !strings.Contains(m.body, eventHeading) {
 		out.WriteString("\n" + eventHeading + "\n")
 	}
@@ -269,6 +271,7 @@ func (t *Task) Working() []string {
 	var names []string
 	id := ""
 	for line := range strings.Lines(front) {
+		line, _, _ = strings.Cut(line, " #")
 		key, value, _ := strings.Cut(strings.TrimLeft(line, " -"), ":")
 		if value = strings.Trim(value, " \"'\n"); key == "id" {
 			id = value
