@@ -55,10 +55,40 @@ func (w workspace) blobs(ctx context.Context, commit string) (map[string]string,
 	blobs := make(map[string]string, len(entries))
 	for _, entry := range entries {
 		if !w.inFolder(entry.Path) {
-			blobs[entry.Path] = entry.ID
+			blobs[entry.Path] = entry.ID + modeMark(entry.Mode)
 		}
 	}
 	return blobs, err
+}
+
+// The marks that follow a blob's id, since a change of mode is a change of the code.
+const (
+	executableMark = " executable"
+	linkMark       = " link"
+)
+
+func modeMark(gitMode string) string {
+	switch gitMode {
+	case "100755":
+		return executableMark
+	case "120000":
+		return linkMark
+	}
+	return ""
+}
+
+// committedMarks gives the marks that a commit would record: those on disk, unless git distrusts this file system's modes.
+func (w workspace) committedMarks(ctx context.Context, onDisk map[string]string) (map[string]string, error) {
+	if trusted, _ := w.Run(ctx, "config", "--type=bool", "core.fileMode"); trusted != "false" {
+		return onDisk, nil
+	}
+	index, err := w.Run(ctx, "ls-files", "-z", "--stage", "--full-name")
+	marks := map[string]string{}
+	for _, entry := range git.Fields(index) {
+		about, path, _ := strings.Cut(entry, "\t")
+		marks[path] = modeMark(about[:6])
+	}
+	return marks, err
 }
 
 func (w workspace) inFolder(path string) bool {
@@ -107,7 +137,7 @@ func (w workspace) dirtyBlobs(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	dirty := map[string]string{}
+	dirty, marks := map[string]string{}, map[string]string{}
 	var files []string
 	var quoted strings.Builder
 	for _, path := range slices.DeleteFunc(paths, w.inFolder) {
@@ -117,13 +147,16 @@ func (w workspace) dirtyBlobs(ctx context.Context) (map[string]string, error) {
 		case err != nil:
 			dirty[path] = ""
 		case info.Mode().IsRegular():
-			files = append(files, path)
+			if files = append(files, path); info.Mode()&0o100 != 0 {
+				marks[path] = executableMark
+			}
 			quoted.WriteString(`"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(path) + "\"\n")
 		case info.Mode()&fs.ModeSymlink != 0:
 			target, _ := os.Readlink(place)
 			if dirty[path], err = w.Do(ctx, git.Command{Args: []string{"hash-object", "--stdin"}, Stdin: strings.NewReader(target)}); err != nil {
 				return nil, err
 			}
+			dirty[path] += linkMark
 		default:
 			if dirty[path], err = nestedID(ctx, place); err != nil {
 				return nil, err
@@ -135,8 +168,11 @@ func (w workspace) dirtyBlobs(ctx context.Context) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		if marks, err = w.committedMarks(ctx, marks); err != nil {
+			return nil, err
+		}
 		for i, id := range strings.Fields(output) {
-			dirty[files[i]] = id
+			dirty[files[i]] = id + marks[files[i]]
 		}
 	}
 	return dirty, nil
