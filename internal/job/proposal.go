@@ -61,12 +61,19 @@ func (m *Manager) Propose(ctx context.Context, request Request) (*Proposal, erro
 	group.Go(func() (err error) {
 		if !request.Dirty && request.Head == "" {
 			p.tree, err = p.repo.Fingerprint(ctx)
-			p.Unseen = p.tree.Paths()
+			p.Unseen = slices.DeleteFunc(p.tree.Paths(), isTaskRecord)
 		}
 		return err
 	})
 	err = m.settle(ctx, p, request)
 	return p, cmp.Or(err, group.Wait())
+}
+
+// isTaskRecord reports whether a path is a task's or a journal's. A job is given its task, committed or not.
+func isTaskRecord(path string) bool {
+	return slices.ContainsFunc(config.ProjectFolderNames, func(folder string) bool {
+		return strings.Contains("/"+path, "/"+folder+"/tasks/") || strings.Contains("/"+path, "/"+folder+"/workspace/")
+	})
 }
 
 // draft is a proposal with its brief, and nothing else settled.
