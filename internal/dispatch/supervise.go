@@ -157,6 +157,9 @@ func (s *supervisor) tryCandidates(ctx context.Context) (run.Envelope, error) {
 		if err != nil {
 			return last, err
 		}
+		if envelope.ErrorKind == harness.UnknownModel && s.Program == "" {
+			envelope.Error += s.router.Resembling(ctx, s.Model)
+		}
 		envelope.Add(last.Usage, last.CostUSD)
 		envelope.Failovers = last.Failovers
 		last = envelope

@@ -134,6 +134,22 @@ func (r *Router) noMatch(p pattern, entries []catalog.Entry) error {
 	return fmt.Errorf("%q %w%s; see `convene models`", p.text, errNoMatch, suggest.DidYouMean(p.name, known))
 }
 
+// Resembling words a hint at the listed model that a refused one may have been meant to be, or gives "".
+func (r *Router) Resembling(ctx context.Context, model harness.Model) string {
+	h, err := r.registry.Get(model.Harness)
+	if err != nil || model.ID == "" {
+		return ""
+	}
+	var ids []string
+	for _, entry := range r.catalog.List(ctx, h, false) {
+		ids = append(ids, entry.Model.ID)
+	}
+	if slices.Contains(ids, model.ID) {
+		return ""
+	}
+	return suggest.DidYouMean(model.ID, ids)
+}
+
 // CheckEffort refuses an effort that the model's harness cannot pass on, or that the model is known to lack.
 // Left to the CLIs, such an effort is changed or dropped in silence.
 func (r *Router) CheckEffort(_ context.Context, model harness.Model) error {
