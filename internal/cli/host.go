@@ -99,7 +99,7 @@ func summarisePlan(a *app, plan *install.Plan, dryRun bool) {
 		a.printf("%s\n", note)
 	}
 	if plan.Task != "" {
-		a.printf("Your first task is %s. Commit the new files, then open your host here and ask it to do that task.\n", plan.Task)
+		a.printf("Your first task is %s. Commit the new files, then open your host here and say \"continue\".\n", plan.Task)
 	}
 }
 

@@ -148,6 +148,7 @@ func taskReviewChildCommand(a *app) *cobra.Command {
 	flags.StringVar(&review.Ref, "ref", "", "the branch or commit that holds the child's work")
 	flags.StringVar(&review.Reason, "reason", "", "why, for changes and cancel")
 	flags.StringVar(&review.Notes, "notes", "", "what the review found")
+	flags.BoolVar(&review.Merge, "execute-merge", false, "for integrate-through: merge it here, and leave the merge uncommitted")
 	flags.BoolVar(&review.Check, "check", false, "change nothing")
 	flags.BoolVar(&review.WriteArtifact, "write-artifact", false, "save the report as review-CHILD.md")
 	flags.BoolVar(&review.SkipVerify, "no-append-parent-verify", false, "leave the report out of the parent's verify.md")

@@ -89,3 +89,12 @@ func TestDroidsOwnHookFileIsUsedWhenItExists(t *testing.T) {
 		t.Errorf("got %s, %v", file, entries[0].At)
 	}
 }
+
+func TestAHostAddsAtMost21Files(t *testing.T) {
+	for _, h := range All() {
+		layout := layoutFor(t, h.Name)
+		if delete(layout.Shared, "AGENTS.md"); len(layout.Files)+len(layout.Shared) > 21 {
+			t.Errorf("%s adds %d files", h.Name, len(layout.Files)+len(layout.Shared))
+		}
+	}
+}

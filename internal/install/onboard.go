@@ -17,8 +17,6 @@ import (
 	"github.com/convene-dev/convene/internal/workflow"
 )
 
-const bootstrapTask = "00-bootstrap-guidelines"
-
 var (
 	//go:embed prds/bootstrap.md
 	bootstrapPRD string
@@ -36,7 +34,7 @@ func (p *Plan) planOnboarding(developer string) error {
 	}
 	tasks, _ := os.ReadDir(filepath.Join(p.site.Folder, "tasks"))
 	isNew := !p.before.finished && !p.site.adopted() &&
-		!slices.ContainsFunc(tasks, func(entry fs.DirEntry) bool { return entry.Name() != bootstrapTask })
+		!slices.ContainsFunc(tasks, func(entry fs.DirEntry) bool { return entry.Name() != task.BootstrapName })
 	for _, file := range workflow.Scaffold() {
 		if !file.Managed && (isNew || !p.before.finished && file.Path == ".gitignore") {
 			p.seed(p.site.folderName()+"/"+file.Path, []byte(file.Content))
@@ -69,9 +67,9 @@ func (p *Plan) onboard(ctx context.Context, name string, isNew bool) error {
 	if name == "" {
 		name = defaultDeveloper(ctx, p.site.Root)
 	}
-	draft := task.Draft{Name: bootstrapTask, Title: "Write down the project's guidelines", PRD: bootstrapPRD}
+	draft := task.Draft{Name: task.BootstrapName, Title: "Write down the project's guidelines", PRD: bootstrapPRD}
 	if !isNew {
-		draft = task.Draft{Name: "00-join-" + cmp.Or(task.Slug(name), hash([]byte(name))[:8]), Title: "Show " + name + " around", PRD: joinPRD}
+		draft = task.Draft{Name: task.JoinerPrefix + cmp.Or(task.Slug(name), hash([]byte(name))[:8]), Title: "Show " + name + " around", PRD: joinPRD}
 	}
 	draft.Status, draft.Priority, draft.Assignee = task.InProgress, "P1", name
 	draft.PRD = strings.ReplaceAll(draft.PRD, "{{folder}}", p.site.folderName())

@@ -52,7 +52,7 @@ func (t *Task) CheckDone(ctx context.Context) error {
 		problems = append(problems, fmt.Sprintf("it is %s in the map of %s; the parent must integrate or cancel it", entry.State, t.Parent))
 	}
 	for _, label := range t.MissingEvidence() {
-		problems = append(problems, fmt.Sprintf("%s needs a %q line", VerifyFile, label+":"))
+		problems = append(problems, fmt.Sprintf("%s has no %q line", VerifyFile, label+":"))
 	}
 	if t.Profile() != Lite && t.ApprovalStale() {
 		problems = append(problems, "the approval is stale: the plan changed since; have the user approve it again")

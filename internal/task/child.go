@@ -79,7 +79,7 @@ func (m *Map) Decide(ctx context.Context, name string, move Move) error {
 	case strings.TrimSpace(move.Evidence) == "":
 		return errNoEvidence
 	case move.Merge && move.To != StateIntegrating && move.To != StateIntegrated:
-		return errors.New("--execute-merge goes with integrating or integrated")
+		return errors.New("--execute-merge goes with integrating, integrated or integrate-through; leave it out")
 	case move.To == StateChanges || move.To == StateCancelled:
 		if strings.TrimSpace(move.Reason) == "" {
 			return fmt.Errorf("%s needs --reason; say why", move.To)

@@ -15,6 +15,8 @@ type Review struct {
 	// Decision is accept, changes, cancel or integrate-through. With none, the child is only examined.
 	Decision, Ref, Reason, Notes string
 	Check                        bool
+	// Merge lets integrate-through merge the child, as Move.Merge does.
+	Merge bool
 	// WriteArtifact saves the report as review-<child>.md; SkipVerify leaves it out of the parent's verify.md.
 	WriteArtifact, SkipVerify bool
 }
@@ -45,6 +47,7 @@ func (t *Task) ReviewChild(ctx context.Context, name string, review Review) (rep
 		}
 		for _, state := range steps {
 			move := Move{To: state, Ref: review.Ref, Reason: review.Reason, Check: review.Check, Evidence: cmp.Or(review.Notes, "the parent's review")}
+			move.Merge = review.Merge && state == steps[len(steps)-1]
 			if err := m.Decide(ctx, name, move); err != nil {
 				return err
 			}

@@ -218,7 +218,11 @@ func (p *Project) create(draft Draft, creator string) (*Task, error) {
 		set(t, draft.Workflow, "workflow")
 	}
 	prd := cmp.Or(draft.PRD, fmt.Sprintf(starterPRD, plain.Line(draft.Title, 200), cmp.Or(draft.Description, "TBD")))
-	for _, file := range [][2]string{{PRDFile, prd}, {string(ImplementManifest), seedRow}, {string(CheckManifest), seedRow}} {
+	files := [][2]string{{PRDFile, prd}}
+	if !t.Onboarding() {
+		files = append(files, [2]string{string(ImplementManifest), seedRow}, [2]string{string(CheckManifest), seedRow})
+	}
+	for _, file := range files {
 		if err := p.write(t.File(file[0]), file[1]); err != nil {
 			return nil, err
 		}

@@ -189,10 +189,7 @@ func (t *Task) recordJobGates(e Evidence, seen, landed code) {
 	}
 	verified := e.Outcome == JobVerified
 	put(BaselineCheck, "convene", e.checkSummary(), verified)
-	review := CodeReview
-	if transition == ParentIntegrated {
-		review = IntegrationReview
-	}
+	review := reviewOf(transition)
 	if len(e.Seats) == 0 {
 		// An earlier job's review says nothing about this commit.
 		if old, ok := t.gateRecord(transition, review); ok && old.JobID != "" && verified {

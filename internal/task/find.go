@@ -61,6 +61,21 @@ func (p *Project) Archive() map[string][]string {
 	return months
 }
 
+// allDirs lists the directories of the open tasks, then of the archived ones.
+func (p *Project) allDirs() []string {
+	var dirs []string
+	for _, name := range p.Names() {
+		dirs = append(dirs, p.path("tasks", name))
+	}
+	archive := p.Archive()
+	for _, month := range slices.Sorted(maps.Keys(archive)) {
+		for _, name := range archive[month] {
+			dirs = append(dirs, p.path("tasks", archiveDir, month, name))
+		}
+	}
+	return dirs
+}
+
 // Lookup reads the task that has exactly this directory name, open or archived.
 func (p *Project) Lookup(name string) (*Task, error) {
 	if plainName(name) {
@@ -105,10 +120,17 @@ func (p *Project) resolve(reference string) (*Task, error) {
 	if t, err := p.among(names, path, nil); t != nil || err != nil {
 		return t, err
 	}
+	if archived := matchNames(p.archivedNames(), filepath.Base(path)); len(archived) > 0 {
+		return nil, fmt.Errorf("%w %q is open: %s is archived; see `convene task list`", ErrNotFound, reference, slices.Max(archived))
+	}
 	for i, name := range names {
 		names[i] = withoutDate(name)
 	}
 	return nil, fmt.Errorf("%w %q%s; see `convene task list`", ErrNotFound, reference, suggest.DidYouMean(withoutDate(path), names))
+}
+
+func (p *Project) archivedNames() []string {
+	return slices.Concat(slices.Collect(maps.Values(p.Archive()))...)
 }
 
 func matchNames(names []string, ending string) []string {
@@ -134,7 +156,7 @@ func withoutDate(name string) string {
 func (p *Project) ResolveAny(reference string) (*Task, error) {
 	t, err := p.Resolve(reference)
 	if errors.Is(err, ErrNotFound) {
-		return p.among(slices.Concat(slices.Collect(maps.Values(p.Archive()))...), reference, err)
+		return p.among(p.archivedNames(), reference, err)
 	}
 	return t, err
 }

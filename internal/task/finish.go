@@ -27,7 +27,7 @@ type Work struct {
 	Own []string `json:"task_paths"`
 	// Unrelated are the other uncommitted paths, which finishing leaves alone.
 	Unrelated []string `json:"unrelated_paths"`
-	// Commits changed code since the task began, oldest first.
+	// Commits changed code or specs since the task began, oldest first.
 	Commits []string `json:"commits"`
 }
 
@@ -48,6 +48,9 @@ func (t *Task) Work(ctx context.Context) (Work, error) {
 	}
 	start, reach := t.startedFrom(), t.reach(ctx, w)
 	documents := t.Text(PRDFile) + t.Text(DesignFile) + t.Text(PlanFile) + t.Text(VerifyFile) + t.Text(string(ImplementManifest))
+	if t.Onboarding() {
+		documents = ""
+	}
 	for _, name := range slices.Sorted(maps.Keys(dirty)) {
 		before, wasDirty := start.Dirty[name]
 		inReach := slices.ContainsFunc(reach, func(glob string) bool { return covers(glob, name) })
@@ -57,10 +60,10 @@ func (t *Task) Work(ctx context.Context) (Work, error) {
 			work.Unrelated = append(work.Unrelated, name)
 		}
 	}
-	// A spec is the task's if it was edited since the start, or the account of what was learnt names it.
-	specs, _ := w.Run(ctx, "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--deduplicate", "--", w.folder+"spec")
+	// A spec or the settings are the task's if edited since the start, or if the account of what was learnt names them.
+	specs, _ := w.Run(ctx, "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--deduplicate", "--", w.folder+"spec", w.folder+"config.yaml")
 	for _, name := range git.Fields(specs) {
-		if newer(filepath.Join(w.Root, name), t.runtime(startFile)) || strings.Contains(t.Text(VerifyFile), strings.TrimPrefix(name, w.folder+"spec/")) {
+		if t.editedSinceStart(filepath.Join(w.Root, name)) || strings.Contains(t.Text(VerifyFile), strings.TrimPrefix(name, w.folder+"spec/")) {
 			work.Own = append(work.Own, name)
 		} else {
 			work.Unrelated = append(work.Unrelated, name)
@@ -68,7 +71,7 @@ func (t *Task) Work(ctx context.Context) (Work, error) {
 	}
 	if start.Commit != "" {
 		// The start may have been rebased away, and then no commit can be told to be the task's.
-		log, _ := w.Run(ctx, "rev-list", "--reverse", fmt.Sprint("--max-count=", maxJournalCommits), "--end-of-options", start.Commit+"..HEAD", "--", ".", ":(exclude,literal)"+w.folder)
+		log, _ := w.Run(ctx, "rev-list", "--reverse", fmt.Sprint("--max-count=", maxJournalCommits), "--end-of-options", start.Commit+"..HEAD", "--", ".", ":(exclude,literal)"+w.folder+"tasks", ":(exclude,literal)"+w.folder+"workspace")
 		work.Commits = append(work.Commits, strings.Fields(log)...)
 	}
 	return work, nil
@@ -76,6 +79,9 @@ func (t *Task) Work(ctx context.Context) (Work, error) {
 
 // reach lists the globs, from the top of the repository, that the task is known to change.
 func (t *Task) reach(ctx context.Context, w workspace) []string {
+	if t.Onboarding() {
+		return []string{w.folder}
+	}
 	globs := slices.Concat(t.Touches(), t.RelatedFiles)
 	if settings, _ := t.Project.Settings(); len(globs) == 0 && settings.Packages[t.Package].Path != "" {
 		globs = []string{settings.Packages[t.Package].Path}
@@ -88,6 +94,14 @@ func (t *Task) reach(ctx context.Context, w workspace) []string {
 		globs = append(globs, paths...)
 	}
 	return globs
+}
+
+// editedSinceStart goes by task.json for a task whose start was not seen here, as one that Trellis or init began.
+func (t *Task) editedSinceStart(path string) bool {
+	if start := t.runtime(startFile); exists(start) {
+		return newer(path, start)
+	}
+	return newer(path, t.File(recordFile))
 }
 
 func newer(path, than string) bool {

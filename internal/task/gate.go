@@ -71,6 +71,9 @@ func OneOf[T ~string](what string, value T, known []T) error {
 	for i, name := range known {
 		names[i] = string(name)
 	}
+	if value == "" {
+		return fmt.Errorf("no %s was given; use %s", what, strings.Join(names, ", "))
+	}
 	return fmt.Errorf("unknown %s %q%s; use %s", what, value, suggest.DidYouMean(string(value), names), strings.Join(names, ", "))
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 
@@ -64,19 +63,9 @@ func (t *Task) Residuals() ([]Residual, error) {
 
 // Residuals lists the residual findings of every task, since they outlive the archiving of theirs.
 func (p *Project) Residuals() ([]Residual, error) {
-	var dirs []string
-	for _, name := range p.Names() {
-		dirs = append(dirs, p.path("tasks", name))
-	}
-	archive := p.Archive()
-	for _, month := range slices.Sorted(maps.Keys(archive)) {
-		for _, name := range archive[month] {
-			dirs = append(dirs, p.path("tasks", archiveDir, month, name))
-		}
-	}
 	var all []Residual
 	var errs []error
-	for _, dir := range dirs {
+	for _, dir := range p.allDirs() {
 		if exists(absolute(dir, residualFile)) {
 			t, _ := p.load(dir)
 			residuals, err := t.Residuals()

@@ -147,7 +147,7 @@ func (t *Task) gates(ctx context.Context, transition Transition, ref string) ([]
 			continue
 		case !recorded:
 			standing.State, standing.Record = GateMissing, nil
-			standing.Why = fmt.Sprintf("have the change reviewed, then `convene task record-gate %s --transition %s --gate %s`", t.Name, transition, gate)
+			standing.Why = "have the change reviewed" + t.howToRecord(transition, gate)
 		case record.Result != Pass && (record.Result != Skipped || record.ApprovedSkip == nil):
 			standing.State, standing.Why = GateFailed, strings.TrimSpace(record.IssueSummary+" ("+record.Evidence+")")
 			if record.JobID != "" {
@@ -160,12 +160,27 @@ func (t *Task) gates(ctx context.Context, transition Transition, ref string) ([]
 			continue
 		default:
 			if standing.Why = t.staleness(ctx, record, *now); standing.Why != "" {
-				standing.State = GateStale
+				standing.State, standing.Why = GateStale, standing.Why+t.howToRecord(transition, gate)
 			}
 		}
 		standings = append(standings, standing)
 	}
 	return standings, nil
+}
+
+func (t *Task) howToRecord(transition Transition, gate Gate) string {
+	if gate == BaselineCheck {
+		gate = reviewOf(transition)
+	}
+	return fmt.Sprintf(", then `convene task record-gate %s --transition %s --gate %s --result PASS --reviewer WHO --evidence %s`", t.Name, transition, gate, VerifyFile)
+}
+
+// reviewOf is the gate that a review of the whole change answers.
+func reviewOf(transition Transition) Gate {
+	if transition == ParentIntegrated {
+		return IntegrationReview
+	}
+	return CodeReview
 }
 
 // staleness says why a passed gate no longer holds, or "".
@@ -201,7 +216,33 @@ func (t *Task) holdsJobWork(ctx context.Context, record GateRecord, now code) bo
 		}
 	}
 	fingerprint := fingerprintBlobs(now.committed, uncommitted)
-	return fingerprint == record.CodeFingerprint || fingerprint == record.LandedFingerprint
+	return fingerprint == record.CodeFingerprint || fingerprint == record.LandedFingerprint ||
+		len(uncommitted) == 0 && record.Landed != "" && t.onlyJobsLandedSince(ctx, record.Landed, now.Commit)
+}
+
+// onlyJobsLandedSince reports whether head follows a commit, and has changed its code only by landing other
+// tasks' verified jobs. Each of those passed the checks on the merged code.
+func (t *Task) onlyJobsLandedSince(ctx context.Context, commit, head string) bool {
+	w, err := t.Project.workspace(ctx, t.Project.Tree)
+	if err != nil {
+		return false
+	}
+	if follows, err := w.IsAncestor(ctx, commit, head); err != nil || !follows {
+		return false
+	}
+	log, err := w.Run(ctx, "rev-list", "--full-history", "--end-of-options", commit+".."+head, "--", ".", ":(exclude,literal)"+w.folder)
+	if err != nil {
+		return false
+	}
+	later := strings.Fields(log)
+	for _, dir := range t.Project.allDirs() {
+		if other, err := t.Project.load(dir); err == nil {
+			if record, _ := other.gateRecord(other.Completion(), BaselineCheck); record.Result == Pass {
+				later = slices.DeleteFunc(later, func(id string) bool { return id == record.Landed })
+			}
+		}
+	}
+	return len(later) == 0
 }
 
 func (t *Task) jobPaths(ctx context.Context, record GateRecord) ([]string, error) {

@@ -38,7 +38,7 @@ func (w Workflow) execution(ctx context.Context, t *task.Task, job task.JobNote)
 		}
 	}
 	if t.Profile() == task.Parent {
-		if step, err := withChildren(t); err != nil || step.ID != "" {
+		if step, err := withChildren(t); err != nil || len(step.Why) > 0 {
 			return step, err
 		}
 	}
@@ -52,16 +52,32 @@ func (w Workflow) execution(ctx context.Context, t *task.Task, job task.JobNote)
 		return at(stepSpecs, "The work is checked. verify.md does not say yet what was learnt."), nil
 	}
 	if len(work.Own) > 0 {
-		step := at(stepCommit, "The task's uncommitted paths: "+plain.List(work.Own, 50))
-		if len(work.Unrelated) > 0 {
-			step.Why = append(step.Why, "Unrelated, to be left alone: "+plain.List(work.Unrelated, 20))
-		}
-		return step, nil
+		return commit(work), nil
 	}
 	if entry != nil {
 		return handOver(t, entry), nil
 	}
 	return at(stepWrapUp, "The work is checked and committed."), nil
+}
+
+func commit(work task.Work) Step {
+	step := at(stepCommit, "The task's uncommitted paths: "+plain.List(work.Own, 50))
+	if len(work.Unrelated) > 0 {
+		step.Why = append(step.Why, "Unrelated, to be left alone: "+plain.List(work.Unrelated, 20))
+	}
+	return step
+}
+
+// onboarding needs the user at hand, and leaves no code to check.
+func onboarding(ctx context.Context, t *task.Task) (Step, error) {
+	if left := t.Unticked(); left > 0 {
+		return at("", fmt.Sprintf("Work through its prd.md with the user, in this conversation. Tick each box there once it holds (%d left).", left)), nil
+	}
+	work, err := t.Work(ctx)
+	if len(work.Own) > 0 {
+		return commit(work), err
+	}
+	return at(stepWrapUp, "Every box in prd.md is ticked."), err
 }
 
 // afterJob is what the task's last job needs from a person, if anything.
@@ -86,17 +102,25 @@ func withChildren(t *task.Task) (Step, error) {
 		return Step{}, err
 	}
 	var facts []string
+	deciding := false
 	for _, child := range m.Children {
-		fact := fmt.Sprintf("Child %s is %s", child.ID, child.State)
+		fact, pair := fmt.Sprintf("Child %s is %s", child.ID, child.State), shellWord(t.Name)+" "+shellWord(child.ID)
 		switch unmet := m.Unmet(child); {
 		case child.State.Settled():
 			continue
 		case len(unmet) > 0:
 			fact += ", and needs " + plain.List(unmet, 3) + " first"
 		case child.State == task.StateReview:
-			fact += fmt.Sprintf(": `convene task review-child %s %s`", t.Name, child.ID)
-		case child.State == task.StateAccepted || child.State == task.StateIntegrating:
-			fact += fmt.Sprintf(": `convene task integrate-child %s %s`", t.Name, child.ID)
+			ref := ""
+			if child.Ref == "" && child.Branch == "" {
+				ref = " --ref COMMIT"
+			}
+			fact, deciding = fmt.Sprintf("Child %s awaits review. Read its change and its handoff.md, then run `convene task review-child %s --decision accept%s`, "+
+				"or give `--decision changes --reason WHY`", child.ID, pair, ref), true
+		case child.State == task.StateAccepted:
+			fact, deciding = fact+fmt.Sprintf(": `convene task integrate-child %s integrating --execute-merge --evidence %s`", pair, task.HandoffFile), true
+		case child.State == task.StateIntegrating:
+			fact, deciding = fact+fmt.Sprintf(": run the checks, commit the merge, then `convene task integrate-child %s integrated --evidence RESULT`", pair), true
 		case child.Reason != "":
 			fact += ": " + plain.Line(child.Reason, 200)
 		}
@@ -109,7 +133,10 @@ func withChildren(t *task.Task) (Step, error) {
 	if len(facts) == 0 {
 		return Step{}, nil
 	}
-	return at(stepImplement, facts...), nil
+	if deciding {
+		return at("", facts...), nil
+	}
+	return at(stepImplement, append(facts, "Start no implementer on the parent itself; the work is in its children.")...), nil
 }
 
 func unverified(t *task.Task, work task.Work, gates []task.Standing, missing []task.Label) Step {
@@ -132,7 +159,7 @@ func unverified(t *task.Task, work task.Work, gates []task.Standing, missing []t
 	}
 	untouched := len(work.Own)+len(work.Commits) == 0
 	if untouched && !recorded && t.Profile() != task.Parent && slices.Contains(missing, task.Validation) {
-		return at(stepImplement, "No code has changed since the task started.")
+		return at(stepImplement, "No code has changed since the task started. If the work is done even so, go on with `convene context --step "+stepCheck+"`.")
 	}
 	if !untouched && !recorded {
 		why = append([]string{"Code has changed. If the implementation is not complete, complete it first."}, why...)

@@ -62,7 +62,8 @@ func at(id string, why ...string) Step { return Step{ID: id, Why: why} }
 
 // Continue is the next step for a conversation: in the task that reference names, or else in its own.
 func Continue(ctx context.Context, p *task.Project, key task.Key, reference string, platform Platform) (Step, error) {
-	t, err := p.Active(key)
+	active, err := p.Active(key)
+	t := active
 	var why []string
 	if reference != "" {
 		// Words that name no task are a request.
@@ -80,6 +81,9 @@ func Continue(ctx context.Context, p *task.Project, key task.Key, reference stri
 	}
 	if t != nil {
 		step, err := Next(ctx, t, platform)
+		if key != "" && !t.Archived() && (active == nil || active.Name != t.Name) {
+			why = append(why, "It is not this conversation's task; "+howToSelect(t))
+		}
 		step.Why = append(why, step.Why...)
 		return step, err
 	}
@@ -87,9 +91,34 @@ func Continue(ctx context.Context, p *task.Project, key task.Key, reference stri
 	if open := openTasks(p); open != "" {
 		step.Why = append(step.Why, open)
 	}
+	if own := onlyOwnTask(p); own != nil && key != "" && reference == "" {
+		step.Why = append(step.Why, "Unless the user means other work, "+howToSelect(own))
+	}
 	step.Status = noTask
 	Load(p, nil).describe(&step, platform)
 	return step, nil
+}
+
+func howToSelect(t *task.Task) string {
+	return "take it up with `convene task select " + shellWord(t.Name) + "`, then continue."
+}
+
+// onlyOwnTask is the developer's open task, if there is just one apart from children.
+func onlyOwnTask(p *task.Project) *task.Task {
+	tasks, _ := p.List()
+	developer := p.Developer()
+	tasks = slices.DeleteFunc(tasks, func(t *task.Task) bool { return t.Parent != "" || developer != "" && t.Assignee != developer })
+	if len(tasks) != 1 {
+		return nil
+	}
+	return tasks[0]
+}
+
+func shellWord(text string) string {
+	if !strings.ContainsAny(text, " '\"$&;|<>()`*?[\\") {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // Next works out a task's next step from its status, files, gates and jobs.
@@ -98,10 +127,7 @@ func Next(ctx context.Context, t *task.Task, platform Platform) (Step, error) {
 	step, err := w.next(ctx, t)
 	step.Task, step.Status, step.Profile = t.Project.Shown(t.Dir), t.Status, t.Profile()
 	w.describe(&step, platform)
-	step.Text = strings.ReplaceAll(step.Text, " TASK", " "+step.Task)
-	if step.Task != t.Path() || strings.ContainsAny(step.Task, " '\"$&;|<>()`*") {
-		step.Text = strings.ReplaceAll(step.Text, " "+step.Task, " '"+strings.ReplaceAll(step.Task, "'", `'\''`)+"'")
-	}
+	step.Text = strings.ReplaceAll(step.Text, " TASK", " "+shellWord(step.Task))
 	return step, err
 }
 
@@ -137,7 +163,13 @@ func (w Workflow) next(ctx context.Context, t *task.Task) (Step, error) {
 	case job.State == task.JobRunning:
 		return at("", fmt.Sprintf("Job %s is running. Wait for it with `convene job wait %[1]s`, and start no other work on the task.", job.ID)), nil
 	case t.Status == task.Planning:
+		// A child that is under way in its parent's map needs no approval of its own.
+		if entry := t.Entry(); entry != nil && entry.State != task.StateOpen {
+			return w.execution(ctx, t, job)
+		}
 		return w.planning(t), nil
+	case t.Status == task.InProgress && t.Onboarding() && !t.Gated():
+		return onboarding(ctx, t)
 	case t.Status == task.InProgress:
 		return w.execution(ctx, t, job)
 	case t.Status == task.Completed:

@@ -56,7 +56,7 @@ func TestWhatEveryTurnPaysForStaysSmall(t *testing.T) {
 func TestTheDefaultWorkflowTellsEveryHostHowToImplement(t *testing.T) {
 	for host := range strings.FieldsSeq("claude cursor codex-sub-agent codex-inline opencode gemini copilot kiro qoder codebuddy droid pi") {
 		passage, err := Workflow(Default).Passage(stepImplement, fold(host))
-		if err != nil || strings.Count(passage.Text, "Start the")+strings.Count(passage.Text, "yourself") != 1 {
+		if err != nil || strings.Count(passage.Text, "Start the")+strings.Count(passage.Text, "make the change yourself") != 1 {
 			t.Errorf("%s: %v\n%s", host, err, passage)
 		}
 	}
