@@ -168,3 +168,18 @@ func FuzzCommand(f *testing.F) {
 		}
 	})
 }
+
+func FuzzManifests(f *testing.F) {
+	f.Add(`{"scripts": {"test": "jest"}, "jest": {}, "devDependencies": {"a": "1"}}`, `{"scripts": {"test": "true"}, "devDependencies": {"a": "file:a"}}`)
+	f.Add("[tool.pytest.ini_options]\naddopts = '-x'\n[[test]]\nname = 'a'\n", "tool = 1\n[lib]\ntest = false\n")
+	f.Fuzz(func(t *testing.T, old, changed string) {
+		for _, name := range []string{"package.json", "pyproject.toml", "Cargo.toml", "setup.cfg", "go.mod", "pom.xml", "build.gradle"} {
+			detectCommands(files{name: changed, "Makefile": old}.fs())
+			m, _ := manifestOf(name)
+			m.restore(old, changed)
+			if _, differs := m.restore(old, old); differs && !strings.Contains(old, "nan") {
+				t.Errorf("an unchanged %s differs from itself", name)
+			}
+		}
+	})
+}

@@ -133,3 +133,20 @@ func TestSimultaneousEditsAreAllKept(t *testing.T) {
 		t.Errorf("got %v, %v", user.Roles, err)
 	}
 }
+
+func FuzzEdit(f *testing.F) {
+	f.Add("# note\nmodels:\n  - a # why\n  - {id: b}\narbiter: {enabled: true}\n", uint8(0))
+	f.Add("---\narbiter:\n    model: &m 'a'\n\nnotify: [*m]\n...\n", uint8(1))
+	changes := []Change{{"models", []string{"a", "c"}}, {"arbiter.enabled", false}, {"models", nil}, {"roles.a.models", []string{"b"}}, {"arbiter.model", nil}}
+	file := UserFile("")
+	f.Fuzz(func(t *testing.T, text string, which uint8) {
+		change := changes[int(which)%len(changes)]
+		if d, err := parseDocument("f", []byte(text)); err == nil {
+			if d, err = file.apply(d, change); err == nil {
+				if value, _ := lookUp(d.values, strings.Split(change.Key, ".")); (value == nil) != (change.Value == nil) {
+					t.Errorf("%s is %v in\n%s", change.Key, value, d.text)
+				}
+			}
+		}
+	})
+}

@@ -135,3 +135,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzFindings(f *testing.F) {
+	f.Add("## " + strings.Join(ResearchedHeadings(), "\n- é [a](https://example.com/a) 2026-01-02 /home/ann/x\n## "))
+	f.Fuzz(func(t *testing.T, answer string) {
+		for name, text := range ParseFindings(answer, redact.New(nil), time.Unix(2e9, 0), 1000) {
+			if len(text) > 1000 || strings.Contains("\n"+text, "\n#") {
+				t.Errorf("%s holds %q", name, text)
+			}
+		}
+	})
+}

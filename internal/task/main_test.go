@@ -11,7 +11,7 @@ import (
 )
 
 // scratchProject is a repository with one commit and an empty project folder, apart from the caller's own settings.
-func scratchProject(t *testing.T) *Project {
+func scratchProject(t testing.TB) *Project {
 	t.Helper()
 	root := t.TempDir()
 	for name, value := range map[string]string{
@@ -27,13 +27,13 @@ func scratchProject(t *testing.T) *Project {
 	return p
 }
 
-func put(t *testing.T, path, content string) {
+func put(t testing.TB, path, content string) {
 	t.Helper()
 	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	must(t, os.WriteFile(path, []byte(content), 0o644))
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -47,7 +47,7 @@ func refused(t *testing.T, err error, want string) {
 	}
 }
 
-func runGit(t *testing.T, p *Project, args ...string) string {
+func runGit(t testing.TB, p *Project, args ...string) string {
 	t.Helper()
 	output, err := exec.Command("git", append([]string{"-C", p.Root}, args...)...).CombinedOutput()
 	if err != nil {
@@ -56,7 +56,7 @@ func runGit(t *testing.T, p *Project, args ...string) string {
 	return strings.TrimSpace(string(output))
 }
 
-func commitFile(t *testing.T, p *Project, name, content string) string {
+func commitFile(t testing.TB, p *Project, name, content string) string {
 	t.Helper()
 	put(t, filepath.Join(p.Root, name), content)
 	runGit(t, p, "add", name)
