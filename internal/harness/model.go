@@ -30,7 +30,7 @@ func ParseModel(text string) (Model, error) {
 		}
 	}
 	model.Harness, model.ID, _ = strings.Cut(name, "/")
-	model.Harness = strings.ToLower(model.Harness)
+	model.Harness, model.ID = strings.ToLower(strings.TrimSpace(model.Harness)), strings.TrimSpace(model.ID)
 	if model.Harness == "" || strings.HasPrefix(model.ID, "-") {
 		return Model{}, fmt.Errorf("%q is not a model; write harness/id[:effort], or a harness name alone", text)
 	}

@@ -13,7 +13,30 @@ import (
 func parseFront(text string) (yaml.MapSlice, error) {
 	var front yaml.MapSlice
 	err := yaml.UnmarshalWithOptions([]byte(text), &front, yaml.UseOrderedMap())
+	if err == nil {
+		err = requireDistinctKeys(front)
+	}
 	return front, err
+}
+
+// requireDistinctKeys refuses a key that a YAML merge (<<) has doubled, since it could not be written back.
+func requireDistinctKeys(value any) error {
+	inner, _ := value.([]any)
+	mapping, _ := value.(yaml.MapSlice)
+	seen := map[string]bool{}
+	for _, item := range mapping {
+		key := scalar(item.Key)
+		if seen[key] {
+			return fmt.Errorf("the key %q is given twice in one mapping", key)
+		}
+		seen[key], inner = true, append(inner, item.Value)
+	}
+	for _, value := range inner {
+		if err := requireDistinctKeys(value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func lookup(mapping yaml.MapSlice, key string) any {
