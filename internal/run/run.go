@@ -59,6 +59,9 @@ func (r *Run) EnvelopeJSON() ([]byte, error) {
 	if !r.has(metaFile) {
 		return nil, fmt.Errorf("%w: %s was deleted or never began", ErrNotFound, r.ID)
 	}
+	if _, err := r.readJSON(metaFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
 	// The id may be a stranger's by now, and Stop must not take the lock below as a sign that it is not.
 	_ = os.Remove(r.path(pidFile))
 	lock, lockErr := proc.TryLock(r.LockFile())
