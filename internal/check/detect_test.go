@@ -2,6 +2,7 @@ package check
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -182,4 +183,16 @@ func FuzzManifests(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTooManyTargetsRunTheWholeCheck(t *testing.T) {
+	tree, names := files{}, []string{}
+	for i := range maxTargets + 1 {
+		names = append(names, fmt.Sprintf("p%d/a_test.go", i))
+		tree[names[i]] = ""
+	}
+	const whole = "go test ./..."
+	if narrow(whole, tree.fs(), names) != whole || narrow(whole, tree.fs(), names[1:]) == whole {
+		t.Errorf("the limit is not at %d targets", maxTargets)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 func TestSlotsAreDistinctAndThePoolIsTrimmed(t *testing.T) {
@@ -64,4 +65,14 @@ func TestGCNeverRemovesTheOnlyCopy(t *testing.T) {
 		t.Errorf("got %+v", results)
 	}
 	f.expect(root, rescuedText, "precious")
+}
+
+func TestIdleCheckoutsOfManyRepositoriesAreTrimmedOldestFirst(t *testing.T) {
+	slots := make([]slot, MaxIdle+1)
+	for i := range slots {
+		slots[i] = slot{number: i + 1, lease: lease{Kind: ForAgent, CommonDir: fmt.Sprint(i), Since: time.Unix(int64(i), 0)}}
+	}
+	if excess := overLimit(slots); len(excess) != 1 || excess[0].number != 1 {
+		t.Errorf("got %v", excess)
+	}
 }

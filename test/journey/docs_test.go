@@ -20,7 +20,7 @@ var notRun = regexp.MustCompile(strings.Join([]string{
 }, "|"))
 
 // unwritten are the pages that may be linked, and whose commands may be named, before they exist.
-var unwritten = []string{"architecture.md", "dashboard.md", "dashboard.png", "fleet.md", "limits.md", "mcp.md", "performance.md", "rpc.md", "state.md"}
+var unwritten = []string{"architecture.md", "dashboard.md", "dashboard.png", "fleet.md", "mcp.md", "performance.md", "rpc.md"}
 
 // pageSetups bring the sample project to where a page's examples begin.
 var pageSetups = map[string]string{
