@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -66,8 +67,17 @@ type World struct {
 	Env  []string
 }
 
+// dependOnSources looks at the program's files. It is built by a subprocess, so without this
+// `go test` would not know that a cached result is out of date.
+var dependOnSources = sync.OnceFunc(func() {
+	for _, dir := range []string{"cmd", "internal", "go.mod"} {
+		_ = filepath.Walk(filepath.Join("..", "..", dir), func(string, os.FileInfo, error) error { return nil })
+	}
+})
+
 // NewWorld furnishes root, with stand-ins for claude and codex. It makes no repository.
 func NewWorld(programs Programs, root string) (*World, error) {
+	dependOnSources()
 	w := &World{Root: root}
 	w.Env = []string{
 		"HOME=" + w.Path("home"), "TMPDIR=" + w.Path("tmp"), "STANDIN=" + w.Path("agents"), "WORK=" + root,

@@ -11,9 +11,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	// The test cache must notice changes to the program, which is built by a subprocess.
-	_ "github.com/convene-dev/convene/internal/cli"
-	_ "github.com/convene-dev/convene/internal/hook"
 	"github.com/convene-dev/convene/internal/testkit"
 )
 

@@ -7,8 +7,6 @@ package real_test
 import (
 	"testing"
 
-	// The test cache must notice changes to the program, which is built by a subprocess.
-	_ "github.com/convene-dev/convene/internal/cli"
 	"github.com/convene-dev/convene/internal/testkit"
 )
 
