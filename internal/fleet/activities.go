@@ -32,33 +32,39 @@ type bench struct {
 	copies     []string
 }
 
-func (m *member) bench(jobID string) *bench {
+// bench is new for each submission, since the job's refs may have been deleted from the remote in between.
+func (m *member) bench(ctx context.Context, jobID string) *bench {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	root := rootOf(jobID)
+	root := submissionOf(m.queues, activity.GetInfo(ctx).WorkflowExecution.ID)
 	if m.benches[root] == nil {
 		maps.DeleteFunc(m.benches, func(_ string, b *bench) bool { return time.Since(b.used) > benchLife })
-		m.benches[root] = &bench{shelf: newShelf(m.remote, root)}
+		m.benches[root] = &bench{shelf: newShelf(m.remote, jobID)}
 	}
 	m.benches[root].used = time.Now()
 	return m.benches[root]
 }
 
 func (m *member) load(ctx context.Context, o order) (outcome, error) {
-	body, err := m.bench(o.Job).read(ctx, o.Blob)
+	body, err := m.bench(ctx, o.Job).read(ctx, o.Blob)
 	return outcome{Body: body}, err
 }
 
-const storedFile = "folder"
-
 func (m *member) store(ctx context.Context, o order) (outcome, error) {
-	blob, err := m.bench(o.Job).putText(ctx, storedFile, o.Body, o.Ref)
-	return outcome{Blob: blob}, err
+	if o.State != nil {
+		// Whatever goes wrong in a Finish concerns only this machine's checkouts and router.
+		if _, err := m.step(ctx, o); err != nil {
+			m.log.Warn("cannot tidy up", "job", o.Job, "error", m.redactor.String(err.Error()))
+		}
+	}
+	shelf, p := m.bench(ctx, o.Job), &parcel{textRef: o.Ref}
+	blob := shelf.add(p, o.Body)
+	return outcome{Blob: blob}, shelf.put(ctx, p)
 }
 
 // open fetches what an order refers to, and returns the performer of its job's steps in this clone.
 func (m *member) open(ctx context.Context, o order, commits []string, commands bool) (*job.Worker, *desk, error) {
-	b := m.bench(o.Job)
+	b := m.bench(ctx, o.Job)
 	if err := b.need(ctx, append(o.Papers.blobs(), commits...)...); err != nil {
 		return nil, nil, err
 	}
@@ -106,12 +112,13 @@ func (m *member) guard(jobID string) {
 
 func (m *member) step(ctx context.Context, o order) (outcome, error) {
 	step, attempt := o.Step, o.Job+"/"+o.Step.Key
+	var place *slot
 	if len(step.Calls) > 0 {
-		release, err := m.admit(ctx, step.Calls[0])
-		if err != nil {
+		var err error
+		if place, err = m.admit(ctx, step.Calls[0]); err != nil {
 			return outcome{}, err
 		}
-		defer release()
+		defer place.release()
 		// An attempt that Temporal has given up on may still be saving its work here.
 		earlier, err := proc.WaitLock(ctx, m.home.Path("jobs", o.Job, fmt.Sprintf("seat-%d.lock", step.Calls[0].Seat)))
 		if err != nil {
@@ -135,25 +142,25 @@ func (m *member) step(ctx context.Context, o order) (outcome, error) {
 	} else {
 		done.Result, err = performer.Perform(ctx, o.State, step)
 	}
-	if err == nil {
+	if place.vacate(); err == nil {
 		done.Papers, err = papers.clear(ctx, done.Result.Commit, attempt)
 	}
 	return done, err
 }
 
 // admit finds a slot for an agent.
-func (m *member) admit(ctx context.Context, call job.Call) (release func(), err error) {
+func (m *member) admit(ctx context.Context, call job.Call) (*slot, error) {
 	if !slices.Contains(m.Harnesses, call.Model.Harness) {
 		return nil, errUnfit
 	}
 	if activity.GetInfo(ctx).TaskQueue == m.queues.worker(m.Name) {
 		return m.slots.take(ctx)
 	}
-	release, free := m.slots.tryTake()
+	place, free := m.slots.tryTake()
 	if !free {
 		return nil, errBusy
 	}
-	return release, nil
+	return place, nil
 }
 
 // skipStoppedRuns gives a call a new run if an earlier attempt's was stopped here, since that was not the user's doing.

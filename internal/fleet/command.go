@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,6 +35,8 @@ const MaxSlots = 1024
 
 // Main runs the command line argv and returns the exit code.
 func Main(argv []string) int {
+	// Temporal's libraries start with more on the heap than a step needs, and would have it collected all the time.
+	debug.SetGCPercent(400)
 	var err error
 	if len(argv) == 2 && argv[1] == dispatch.SupervisorArg {
 		ctx, stop := untilSignalled()

@@ -4,6 +4,7 @@
 package fleet
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -25,9 +26,28 @@ type Folder struct {
 type Graph struct {
 	State *plan.State `json:"state"`
 	// Folders are the children's, as each last ended.
-	Folders []string `json:"folders"`
+	Folders []Shelved `json:"folders"`
+	// Rules are those of every child that has only a spec.
+	Rules job.Rules `json:"rules"`
 	// Leases names the workers on which each verified child keeps checkouts, in case it is sent back.
 	Leases map[int][]string `json:"leases"`
+}
+
+// Shelved is the blob of a child's folder. A child that has not begun and is no plan needs only that of its spec,
+// which spares its workflow a step.
+type Shelved struct {
+	Folder string `json:"folder,omitempty"`
+	Spec   string `json:"spec,omitempty"`
+}
+
+func newFolder(state *job.State, needsTrust bool) *Folder {
+	return &Folder{State: state, Papers: Papers{}, NeedsTrust: needsTrust, Places: Places{Sessions: map[string]string{}}}
+}
+
+func unbegunFolder(id string, rules job.Rules, spec string, needsTrust bool) *Folder {
+	folder := newFolder(job.NewState(id, rules, "", ""), needsTrust)
+	folder.Papers[job.SpecPaper] = []string{spec}
+	return folder
 }
 
 // Papers gives the git blobs that hold each of a job's papers. A review has one for each seat, and a step that had
@@ -58,6 +78,20 @@ func rootOf(jobID string) string {
 	root, _, _ := strings.Cut(jobID, "-")
 	return root
 }
+
+// submission names the workflow that takes a job on from its present state.
+func submission(q queues, state *job.State) string {
+	return fmt.Sprintf("%s/%s/%d", q, state.ID, len(state.Steps))
+}
+
+// submissionOf is the JOB/STEPS of the submission that a workflow is, or is beneath.
+func submissionOf(q queues, workflowID string) string {
+	parts := strings.Split(strings.TrimPrefix(workflowID, string(q)+"/"), "/")
+	return strings.Join(parts[:min(2, len(parts))], "/")
+}
+
+// endRef keeps a submission's last folder for longer than Temporal keeps its workflow.
+func endRef(q queues, workflowID string) string { return "ends/" + submissionOf(q, workflowID) }
 
 // beneath names the workflow that performs one step of another.
 func beneath(workflowID, stepKey string) string { return workflowID + "/" + stepKey }

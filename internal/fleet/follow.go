@@ -2,9 +2,7 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -38,7 +36,7 @@ func follow(stop context.Context, temporalClient client.Client, held *job.Held, 
 	f := follower{newMirror(temporalClient, held), held}
 	defer f.releaseAll()
 	if held.State.Workflow == "" {
-		if err := f.submit(ctx, fmt.Sprintf("%s/%s/%d", held.Spec.Fleet.Queue, held.Spec.ID, len(held.State.Steps))); err != nil {
+		if err := f.submit(ctx, submission(queues(held.Spec.Fleet.Queue), held.State)); err != nil {
 			return err
 		}
 		if err := held.CaughtUp(); err != nil {
@@ -60,7 +58,7 @@ func follow(stop context.Context, temporalClient client.Client, held *job.Held, 
 
 func (f follower) submit(ctx context.Context, workflowID string) error {
 	f.releaseAll()
-	folder, err := pack(ctx, f.shelf, f.held)
+	folder, err := pack(ctx, newShelf(f.shelf.remote, f.held.Spec.ID), f.held)
 	if err != nil {
 		return err
 	}
@@ -149,16 +147,12 @@ func (f follower) collect(ctx context.Context, end ending) error {
 // recover deals with a workflow that Temporal does not know: it ended long ago, or the server has lost it.
 func (f follower) recover(ctx, stop context.Context) error {
 	id := f.held.State.Workflow
-	body, err := f.shelf.readRef(ctx, endRef(id), storedFile)
+	folder, err := f.shelf.blobAt(ctx, endRef(queues(f.held.Spec.Fleet.Queue), id))
 	switch {
 	case err != nil:
 		return err
-	case body != nil:
-		folder := new(Folder)
-		if err := json.Unmarshal(body, folder); err != nil {
-			return err
-		}
-		return f.copy(ctx, f.held, folder)
+	case folder != "":
+		return f.collect(ctx, ending{output: jobOutput{Folder: folder}})
 	case stop.Err() != nil:
 		return f.windUp(ctx, f.held, "")
 	}

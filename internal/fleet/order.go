@@ -24,7 +24,7 @@ const (
 type order struct {
 	Job string `json:"job,omitempty"`
 
-	// load takes Blob. store takes Body, and also files it under Ref if that is set.
+	// load takes Blob. store takes Body, and also files it under Ref if that is set, after performing any Step.
 	Blob string          `json:"blob,omitempty"`
 	Body json.RawMessage `json:"body,omitempty"`
 	Ref  string          `json:"ref,omitempty"`

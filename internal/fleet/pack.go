@@ -2,8 +2,6 @@ package fleet
 
 import (
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,13 +17,14 @@ const MaxGraphBytes = 256 << 10
 
 // packer shelves a job as this machine has it, with every child: the fleet can ask this machine for nothing later.
 type packer struct {
+	shelf  *shelf
 	top    *job.Held
 	parcel *parcel
 }
 
 // pack returns the blob of the job's folder.
 func pack(ctx context.Context, s *shelf, held *job.Held) (string, error) {
-	p := packer{held, &parcel{texts: map[string][]byte{}}}
+	p := packer{s, held, new(parcel)}
 	folder, err := p.begun(ctx, held)
 	if err != nil {
 		return "", err
@@ -36,20 +35,10 @@ func pack(ctx context.Context, s *shelf, held *job.Held) (string, error) {
 	return folder, nil
 }
 
-// add returns the id that git will give the text, so that other texts in the same parcel can refer to it.
-func (p packer) add(body []byte) string {
-	hash := sha1.New()
-	if len(p.top.State.Base) == 2*sha256.Size {
-		hash = sha256.New()
-	}
-	fmt.Fprintf(hash, "blob %d\x00%s", len(body), body)
-	blob := fmt.Sprintf("%x", hash.Sum(nil))
-	p.parcel.texts[blob] = body
-	return blob
-}
+func (p packer) add(text []byte) string { return p.shelf.add(p.parcel, text) }
 
 func (p packer) begun(ctx context.Context, held *job.Held) (string, error) {
-	folder := newFolder(held.Spec, held.State)
+	folder := newFolder(held.State, held.Spec.Fleet.NeedsTrust)
 	for _, name := range held.State.PaperNames() {
 		body, err := held.Papers.Get(name)
 		if err != nil {
@@ -70,10 +59,6 @@ func (p packer) begun(ctx context.Context, held *job.Held) (string, error) {
 	return p.close(ctx, folder, held.Spec, children)
 }
 
-func newFolder(spec *job.Spec, state *job.State) *Folder {
-	return &Folder{State: state, Papers: Papers{}, NeedsTrust: spec.Fleet.NeedsTrust, Places: Places{Sessions: map[string]string{}}}
-}
-
 // close adds a plan's children to its folder, and the folder to the parcel.
 func (p packer) close(ctx context.Context, folder *Folder, spec *job.Spec, children *plan.State) (string, error) {
 	if folder.State.Phase == job.Children {
@@ -85,12 +70,12 @@ func (p packer) close(ctx context.Context, folder *Folder, spec *job.Spec, child
 			p.parcel.commits = append(p.parcel.commits, children.Head)
 		}
 		graph := Graph{State: children, Leases: map[int][]string{}}
-		for i := range spec.Children {
-			blob, err := p.child(ctx, spec, folder.State.Rules, children.JobID(i), i)
+		for range spec.Children {
+			child, err := p.child(ctx, spec, folder.State.Rules, &graph)
 			if err != nil {
 				return "", err
 			}
-			graph.Folders = append(graph.Folders, blob)
+			graph.Folders = append(graph.Folders, child)
 		}
 		body, err := json.Marshal(graph)
 		if err != nil {
@@ -105,27 +90,31 @@ func (p packer) close(ctx context.Context, folder *Folder, spec *job.Spec, child
 	return p.add(body), err
 }
 
-func (p packer) child(ctx context.Context, parent *job.Spec, rules job.Rules, id string, place int) (string, error) {
+// child shelves the next child of a graph.
+func (p packer) child(ctx context.Context, parent *job.Spec, rules job.Rules, graph *Graph) (shelved Shelved, err error) {
+	place := len(graph.Folders)
+	id := graph.State.JobID(place)
 	held, err := p.top.HoldBegunChild(ctx, id)
 	if err != nil {
-		return "", err
+		return shelved, err
 	} else if held != nil {
 		defer held.Release()
-		if own := held.State.Workflow; own != "" && (p.top.State.Workflow == "" || !strings.HasPrefix(own, beneath(p.top.State.Workflow, ""))) {
-			return "", fmt.Errorf("its child %s is running by itself; wait for it with `convene job wait %[1]s`", id)
+		if own := held.State.Workflow; own != "" && !strings.HasPrefix(own, beneath(p.top.State.Workflow, "")) {
+			return shelved, fmt.Errorf("its child %s is running by itself; wait for it with `convene job wait %[1]s`", id)
 		}
-		return p.begun(ctx, held)
+		shelved.Folder, err = p.begun(ctx, held)
+		return shelved, err
 	}
 	// A child's own children are settled against the plan's base, since its own is not known yet.
 	proposal, err := p.top.ProposeChild(ctx, parent, id, place, p.top.State.Base, rules)
 	if err != nil {
-		return "", err
+		return shelved, err
 	}
 	spec, err := json.Marshal(proposal.Spec)
-	if err != nil {
-		return "", err
+	if err != nil || !proposal.Rules.Children {
+		graph.Rules = proposal.Rules
+		return Shelved{Spec: p.add(spec)}, err
 	}
-	folder := newFolder(proposal.Spec, job.NewState(id, proposal.Rules, "", ""))
-	folder.Papers[job.SpecPaper] = []string{p.add(spec)}
-	return p.close(ctx, folder, proposal.Spec, nil)
+	shelved.Folder, err = p.close(ctx, unbegunFolder(id, proposal.Rules, p.add(spec), parent.Fleet.NeedsTrust), proposal.Spec, nil)
+	return shelved, err
 }

@@ -56,24 +56,18 @@ func (d *desk) Put(name string, body []byte) error {
 
 // clear shelves what was written, together with a commit, if there is one, under a ref for this attempt alone.
 func (d *desk) clear(ctx context.Context, commit, attempt string) (Papers, error) {
-	papers, p := Papers{}, &parcel{texts: map[string][]byte{}}
+	papers, p := Papers{}, new(parcel)
 	for name, body := range d.written {
 		if bytes.Equal(body, job.AccountOf("")) {
 			papers[name] = nil
 		} else if job.Travels(name) {
-			p.texts[name] = body
+			papers[name] = []string{d.shelf.add(p, body)}
 		}
 	}
 	if commit != "" {
 		p.commits, p.workRef = []string{commit}, "attempts/"+attempt
-	} else if len(p.texts) == 0 {
-		return papers, nil
 	}
-	err := d.shelf.put(ctx, p)
-	for name, blob := range p.blobs {
-		papers[name] = []string{blob}
-	}
-	return papers, err
+	return papers, d.shelf.put(ctx, p)
 }
 
 func readJSON[T any](ctx context.Context, s *shelf, blob string) (*T, error) {

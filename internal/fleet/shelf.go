@@ -2,9 +2,10 @@ package fleet
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha1"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -58,8 +59,8 @@ func (r remote) find(ctx context.Context, ref string) (string, error) {
 type shelf struct {
 	remote
 	prefix, log string
-	// present holds the objects that this clone is known to have in full.
-	present sync.Map
+	// shared holds the objects that both the remote and this clone are known to have in full.
+	shared  sync.Map
 	fetched bool
 
 	mutex   sync.Mutex
@@ -70,15 +71,15 @@ type shelf struct {
 
 // parcel is what one step leaves on the shelf.
 type parcel struct {
+	// texts are by their blobs.
 	texts   map[string][]byte
 	commits []string
 	// workRef, if set, is to point at the first commit, and textRef at a commit that holds the texts.
 	// Each gets a last part that no other attempt has.
 	workRef, textRef string
 
-	blobs map[string]string
-	sent  bool
-	err   error
+	sent bool
+	err  error
 }
 
 func newShelf(r remote, jobID string) *shelf {
@@ -88,8 +89,28 @@ func newShelf(r remote, jobID string) *shelf {
 
 func randomName() string { return strings.ToLower(rand.Text()[:8]) }
 
+// add puts a text into a parcel, unless the remote has it already, and returns the id that git will give it.
+func (s *shelf) add(p *parcel, text []byte) (blob string) {
+	hash := sha1.New()
+	if config, _ := s.repo.Config(); config["extensions.objectformat"] == "sha256" {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00%s", len(text), text)
+	blob = fmt.Sprintf("%x", hash.Sum(nil))
+	if _, shared := s.shared.Load(blob); !shared || p.textRef != "" {
+		if p.texts == nil {
+			p.texts = map[string][]byte{}
+		}
+		p.texts[blob] = text
+	}
+	return blob
+}
+
 // put returns once the parcel is on the remote. Parcels that arrive during a push share the next one.
 func (s *shelf) put(ctx context.Context, p *parcel) error {
+	if len(p.texts)+len(p.commits) == 0 {
+		return nil
+	}
 	s.mutex.Lock()
 	s.waiting = append(s.waiting, p)
 	s.mutex.Unlock()
@@ -115,75 +136,65 @@ func (s *shelf) send(ctx context.Context, batch []*parcel) error {
 	if err != nil {
 		return err
 	}
-	ids, tip := strings.Fields(output), ""
-	var refspecs, withLargeFiles []string
-	for _, p := range batch {
-		p.blobs = map[string]string{}
-		for _, name := range slices.Sorted(maps.Keys(p.texts)) {
-			p.blobs[name], ids = ids[0], ids[1:]
-			s.present.Store(p.blobs[name], true)
-		}
+	logged := strings.Fields(output)
+	// A push that reports failure may still have arrived, so the log goes on from here either way.
+	s.tip = logged[len(logged)-1]
+	refspecs := []string{s.tip + ":" + s.log}
+	var objects, withLargeFiles []string
+	for i, p := range batch {
+		objects = slices.Concat(objects, p.commits, slices.Collect(maps.Keys(p.texts)))
 		for _, commit := range p.commits {
-			s.present.Store(commit, true)
 			if attributes, _ := s.repo.ReadFile(ctx, commit, ".gitattributes"); bytes.Contains(attributes, []byte("filter=lfs")) {
 				withLargeFiles = with(withLargeFiles, commit)
 			}
 		}
-		if tip, ids = ids[0], ids[1:]; p.textRef != "" {
-			refspecs = append(refspecs, tip+":"+s.prefix+p.textRef+"/"+randomName())
+		if p.textRef != "" {
+			refspecs = append(refspecs, logged[i]+":"+s.prefix+p.textRef+"/"+randomName())
 		}
 		if p.workRef != "" {
 			refspecs = append(refspecs, p.commits[0]+":"+s.prefix+p.workRef+"/"+randomName())
 		}
 	}
-	// A push that reports failure may still have arrived, so the log goes on from here either way.
-	s.tip = tip
 	if len(withLargeFiles) > 0 {
 		// Git LFS uploads from a hook, and convene's git runs none.
 		if _, err := s.repo.Run(ctx, append([]string{"lfs", "push", "--", s.name}, withLargeFiles...)...); err != nil {
 			return err
 		}
 	}
-	return s.push(ctx, append(refspecs, tip+":"+s.log)...)
+	if err := s.push(ctx, refspecs...); err != nil {
+		return err
+	}
+	for _, object := range objects {
+		s.shared.Store(object, true)
+	}
+	return nil
 }
 
-// importStream makes a commit for each parcel, and has git print the ids of its blobs and then its own.
+// importStream makes a commit for each parcel, with each text in a file named after its blob, and has git print the commit's id.
 func (s *shelf) importStream(batch []*parcel) *bytes.Buffer {
 	var stream bytes.Buffer
-	mark, previous := 0, s.tip
-	for _, p := range batch {
-		var files strings.Builder
-		for _, name := range slices.Sorted(maps.Keys(p.texts)) {
-			mark++
-			fmt.Fprintf(&stream, "blob\nmark :%d\ndata %d\n%s\nget-mark :%[1]d\n", mark, len(p.texts[name]), p.texts[name])
-			fmt.Fprintf(&files, "M 100644 :%d %s\n", mark, name)
-		}
-		mark++
-		fmt.Fprintf(&stream, "commit %s\nmark :%d\ncommitter %s <%s> now\ndata 6\nPapers\n", s.log, mark, git.FallbackName, git.FallbackEmail)
-		if previous != "" {
-			fmt.Fprintf(&stream, "from %s\n", previous)
+	for i, p := range batch {
+		fmt.Fprintf(&stream, "commit %s\nmark :%d\ncommitter %s <%s> now\ndata 6\nPapers\n", s.log, i+1, git.FallbackName, git.FallbackEmail)
+		if i == 0 && s.tip != "" {
+			fmt.Fprintf(&stream, "from %s\n", s.tip)
 		}
 		for _, commit := range slices.Compact(slices.Sorted(slices.Values(p.commits))) {
 			fmt.Fprintf(&stream, "merge %s\n", commit)
 		}
-		previous = fmt.Sprint(":", mark)
-		fmt.Fprintf(&stream, "deleteall\n%s\nget-mark %s\n", &files, previous)
+		stream.WriteString("deleteall\n")
+		for blob, text := range p.texts {
+			fmt.Fprintf(&stream, "M 100644 inline %s\ndata %d\n%s\n", blob, len(text), text)
+		}
+		fmt.Fprintf(&stream, "\nget-mark :%d\n", i+1)
 	}
 	return &stream
-}
-
-// putText shelves one text, and returns its blob.
-func (s *shelf) putText(ctx context.Context, name string, text []byte, textRef string) (string, error) {
-	p := &parcel{texts: map[string][]byte{name: text}, textRef: textRef}
-	err := s.put(ctx, p)
-	return p.blobs[name], err
 }
 
 // need makes sure that this clone has the blobs and commits.
 func (s *shelf) need(ctx context.Context, objects ...string) error {
 	objects = slices.DeleteFunc(slices.Clone(objects), func(object string) bool {
-		_, present := s.present.Load(object)
-		return present
+		_, shared := s.shared.Load(object)
+		return shared
 	})
 	if len(objects) == 0 {
 		return nil
@@ -212,7 +223,7 @@ func (s *shelf) findAll(ctx context.Context, objects []string) error {
 		} else if err != nil {
 			return err
 		}
-		s.present.Store(object, true)
+		s.shared.Store(object, true)
 	}
 	return nil
 }
@@ -224,13 +235,14 @@ func (s *shelf) read(ctx context.Context, blob string) ([]byte, error) {
 	return s.repo.ReadObject(ctx, blob)
 }
 
-// readRef returns the text that a textRef was made for, or nil if there is no such ref.
-func (s *shelf) readRef(ctx context.Context, textRef, name string) ([]byte, error) {
+// blobAt returns the text's blob that a textRef was made for, or "" if there is no such ref.
+func (s *shelf) blobAt(ctx context.Context, textRef string) (string, error) {
 	commit, err := s.find(ctx, s.prefix+textRef+"/*")
 	if commit == "" || err != nil {
-		return nil, err
+		return "", err
 	}
-	err = s.need(ctx, commit)
-	text, readErr := s.repo.ReadFile(ctx, commit, name)
-	return text, cmp.Or(err, readErr)
+	if err := s.need(ctx, commit); err != nil {
+		return "", err
+	}
+	return s.repo.Run(ctx, "ls-tree", "--object-only", commit)
 }

@@ -13,9 +13,9 @@ type slots struct {
 	total int
 
 	mutex sync.Mutex
-	// taken are running agents. Claimed also counts the steps that have arrived and do not run yet.
-	taken, claimed int
-	changed        chan struct{}
+	// taken are running agents. Claimed counts every step that has arrived, and vacated those whose agent has ended.
+	taken, claimed, vacated int
+	changed                 chan struct{}
 }
 
 func newSlots(total int) *slots { return &slots{total: total, changed: make(chan struct{})} }
@@ -53,20 +53,40 @@ func (s *slots) takeFree() bool {
 	return true
 }
 
-// tryTake is for a step that any worker could perform. Two queues may have answered for the last slot.
-func (s *slots) tryTake() (release func(), ok bool) {
+// tryTake is for a step that any worker could perform, which its intake has claimed. Two queues may have answered for the last slot.
+func (s *slots) tryTake() (_ *slot, ok bool) {
 	s.change(func() { ok = s.takeFree() })
-	return func() { s.change(func() { s.taken-- }) }, ok
+	return &slot{slots: s}, ok
 }
 
 // take is for a step that continues a conversation here. While it waits, no new work is asked for.
-func (s *slots) take(ctx context.Context) (release func(), err error) {
+func (s *slots) take(ctx context.Context) (*slot, error) {
 	s.change(func() { s.claimed++ })
 	if err := s.when(ctx, s.takeFree); err != nil {
 		s.change(func() { s.claimed-- })
 		return nil, err
 	}
-	return func() { s.change(func() { s.taken, s.claimed = s.taken-1, s.claimed-1 }) }, nil
+	return &slot{slots: s, claims: 1}, nil
+}
+
+// slot is one step's place.
+type slot struct {
+	slots  *slots
+	claims int
+	empty  bool
+}
+
+// vacate lets the next agent start while the step still pushes its work.
+func (s *slot) vacate() {
+	if s != nil && !s.empty {
+		s.empty = true
+		s.slots.change(func() { s.slots.taken, s.slots.vacated = s.slots.taken-1, s.slots.vacated+1 })
+	}
+}
+
+func (s *slot) release() {
+	s.vacate()
+	s.slots.change(func() { s.slots.vacated, s.slots.claimed = s.slots.vacated-1, s.slots.claimed-s.claims })
 }
 
 // intake is the worker.SlotSupplier of one harness's queue.
@@ -76,7 +96,7 @@ type intake struct {
 }
 
 func (i *intake) reserve() bool {
-	if i.claimed+i.polling >= i.total {
+	if i.claimed-i.vacated+i.polling >= i.total {
 		return false
 	}
 	i.polling++

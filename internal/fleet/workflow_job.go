@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"encoding/json"
-	"path"
 	"slices"
 
 	"go.temporal.io/sdk/workflow"
@@ -13,8 +12,10 @@ import (
 
 // jobInput starts a workflow that takes one job to its end.
 type jobInput struct {
-	Job    string `json:"job"`
-	Folder string `json:"folder"`
+	Job string `json:"job"`
+	// Folder is a blob, unless the job is a child that comes as Unbegun.
+	Folder  string  `json:"folder,omitempty"`
+	Unbegun *Folder `json:"unbegun,omitempty"`
 	// Step is set when a plan starts the job, and Message is then the paper of the user's message to it.
 	Step    *plan.Step `json:"step,omitempty"`
 	Message []string   `json:"message,omitempty"`
@@ -27,11 +28,6 @@ type jobOutput struct {
 	Result plan.Result `json:"result"`
 	// Leases are the workers on which a verified child keeps its checkouts.
 	Leases []string `json:"leases,omitempty"`
-}
-
-// endRef keeps a workflow's last folder for longer than Temporal keeps the workflow.
-func endRef(workflowID string) string {
-	return "ends/" + path.Base(path.Dir(workflowID)) + "/" + path.Base(workflowID)
 }
 
 func runJob(ctx workflow.Context, input jobInput) (jobOutput, error) {
@@ -47,7 +43,7 @@ func runJob(ctx workflow.Context, input jobInput) (jobOutput, error) {
 	}
 	state := folder.State
 	if !(driver[job.Step, job.Result]{state, folder.perform}).run(ctx) {
-		input.Continued = folder
+		input.Unbegun, input.Continued = nil, folder
 		return jobOutput{}, workflow.NewContinueAsNewError(ctx, jobWorkflow, input)
 	}
 
@@ -60,22 +56,24 @@ func runJob(ctx workflow.Context, input jobInput) (jobOutput, error) {
 	}
 	ref := ""
 	if input.Step == nil {
-		ref = endRef(state.Workflow)
+		ref = endRef(queuesOf(ctx), state.Workflow)
 	}
 	state.Workflow = ""
 	var err error
-	output.Folder, err = save(ctx, places, state.ID, folder, ref)
+	output.Folder, err = save(ctx, places, folder, order{Job: state.ID, Ref: ref, Papers: folder.Papers, State: state, Step: state.Steps[len(state.Steps)-1]})
 	return output, err
 }
 
 func openFolder(ctx workflow.Context, input jobInput) (*Folder, error) {
-	folder := new(Folder)
-	loaded, err := load(ctx, new(Places), input.Job, input.Folder, folder)
-	if err != nil {
-		return nil, err
+	folder := input.Unbegun
+	if folder == nil {
+		loaded, err := load(ctx, new(Places), input.Job, input.Folder, &folder)
+		if err != nil {
+			return nil, err
+		}
+		folder.Places.Lost, folder.Places.Failing = nil, ""
+		folder.settle(loaded)
 	}
-	folder.Places.Lost, folder.Places.Failing = nil, ""
-	folder.settle(loaded)
 	if step := input.Step; step != nil {
 		if folder.State.Base == "" {
 			folder.State = job.NewState(input.Job, folder.State.Rules, step.Onto, step.Onto)
@@ -108,21 +106,24 @@ func load[T any](ctx workflow.Context, places *Places, jobID, blob string, into 
 	return done, json.Unmarshal(done.Body, into)
 }
 
-func save[T any](ctx workflow.Context, places *Places, jobID string, value *T, ref string) (blob string, err error) {
-	body, err := json.Marshal(value)
-	if err != nil {
+func save[T any](ctx workflow.Context, places *Places, value *T, o order) (blob string, err error) {
+	if o.Body, err = json.Marshal(value); err != nil {
 		return "", err
 	}
 	done, err := places.send(lasting(ctx), errand{
 		activity: storeActivity, worker: places.Home, queue: queuesOf(ctx).anyone(false), patient: true,
-		order: func(string) order { return order{Job: jobID, Body: body, Ref: ref} },
+		order: func(string) order { return o },
 	})
 	return done.Blob, err
 }
 
 func (f *Folder) perform(ctx workflow.Context, step job.Step) job.Result {
-	if step.Kind == job.Children {
+	switch step.Kind {
+	case job.Children:
 		return f.performChildren(ctx, step)
+	case job.Finish: // it decides nothing, and is performed along with saving the folder
+		f.Papers[step.Key] = nil
+		return job.Result{}
 	}
 	// Seats may need different harnesses, or have their conversations on different workers.
 	count := max(1, len(step.Calls))

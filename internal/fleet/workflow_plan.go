@@ -51,7 +51,7 @@ func runPlan(ctx workflow.Context, p planInput) (planOutput, error) {
 		return planOutput{}, workflow.NewContinueAsNewError(ctx, planWorkflow, p)
 	}
 	p.release(ctx, func(int) bool { return true })
-	graph, err := save(ctx, places, parent.ID, p.Graph, "")
+	graph, err := save(ctx, places, p.Graph, order{Job: parent.ID})
 	return planOutput{Graph: graph, Conclusion: p.Graph.State.Conclusion(), Problem: p.Problem, Places: *places}, err
 }
 
@@ -61,7 +61,10 @@ func (p *planInput) perform(ctx workflow.Context, step plan.Step) plan.Result {
 	}
 	graph := p.Graph
 	input := jobInput{
-		Job: graph.State.JobID(step.Child), Folder: graph.Folders[step.Child], Step: &step, Message: p.Parent.Papers[job.MessagePaper(step.Message)],
+		Job: graph.State.JobID(step.Child), Folder: graph.Folders[step.Child].Folder, Step: &step, Message: p.Parent.Papers[job.MessagePaper(step.Message)],
+	}
+	if input.Folder == "" {
+		input.Unbegun = unbegunFolder(input.Job, graph.Rules, graph.Folders[step.Child].Spec, p.Parent.NeedsTrust)
 	}
 	var output jobOutput
 	if err := runChild(ctx, jobWorkflow, step.Key, input, &output); err != nil && ctx.Err() != nil {
@@ -70,7 +73,7 @@ func (p *planInput) perform(ctx workflow.Context, step plan.Step) plan.Result {
 		before := graph.State.Children[step.Child]
 		return plan.Result{Outcome: record.Failed, Cause: job.CauseSetup, Commit: before.Commit, Spent: before.Spent}
 	}
-	graph.Folders[step.Child], graph.Leases[step.Child] = output.Folder, output.Leases
+	graph.Folders[step.Child], graph.Leases[step.Child] = Shelved{Folder: output.Folder}, output.Leases
 	return output.Result
 }
 

@@ -128,8 +128,8 @@ func (m *Manager) findWorkers(ctx context.Context, p *Proposal, request Request)
 		return fmt.Errorf("no worker with an agent CLI has joined at %s for this repository; "+
 			"run `%s worker` in a clone of it, or name a --model and the job waits for one", fleet.Temporal, FleetProgram)
 	}
-	// Twice the slots, so that none is idle while a child's checks run.
-	p.Spec.Cap = cmp.Or(p.Spec.Cap, max(2*slots, m.user.MaxConcurrent))
+	// For each slot: a child in it, one that is ready for it, and one at its checks or waiting for a review.
+	p.Spec.Cap = cmp.Or(p.Spec.Cap, max(3*slots, m.user.MaxConcurrent))
 	asFleet := &Manager{home: m.home, user: m.user, db: m.db}
 	asFleet.user.Elsewhere = fleet.Harnesses
 	return asFleet.findModels(ctx, p, request)

@@ -61,7 +61,7 @@ func (f *Fleet) StartServer(t testing.TB, flags ...string) {
 	_, port, _ := net.SplitHostPort(f.Address)
 	server := exec.Command(f.temporal, append([]string{"server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port}, flags...)...)
 	server.Env = []string{"HOME=" + f.Path("home"), "USER=test"}
-	f.server = start(t, server, f.Path("temporal.log"), "Server:")
+	f.server = Start(t, server, f.Path("temporal.log"), "Server:")
 }
 
 // Stop ends the server before the test does.
@@ -89,7 +89,7 @@ func (f *Fleet) StartWorker(t testing.TB, name string, agents []string, flags ..
 	worker.Dir = f.Path(name, "repo")
 	worker.Env = append(slices.Clone(f.Env), "WORKER="+name, "HOME="+f.Path(name, "home"),
 		"PATH="+f.Path(name, "bin")+string(os.PathListSeparator)+filepath.Dir(worker.Path))
-	return start(t, worker, f.Path(name, "log"), "ready")
+	return Start(t, worker, f.Path(name, "log"), "ready")
 }
 
 // KillFollowers ends the processes that follow this world's jobs, as switching the machine off would.
@@ -111,7 +111,8 @@ type Process struct {
 	ended chan struct{}
 }
 
-func start(t testing.TB, cmd *exec.Cmd, logFile, ready string) *Process {
+// Start runs cmd with its output in logFile, and returns once that holds the text ready.
+func Start(t testing.TB, cmd *exec.Cmd, logFile, ready string) *Process {
 	t.Helper()
 	log, err := os.Create(logFile)
 	if err == nil {

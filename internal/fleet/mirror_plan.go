@@ -1,0 +1,138 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/convene-dev/convene/internal/job"
+	"github.com/convene-dev/convene/internal/plan"
+)
+
+// childInterval is how often one of a plan's running children is looked at, once each has been seen.
+const childInterval = 500 * time.Millisecond
+
+func childrenStep(state *job.State) (job.Step, bool) {
+	for _, step := range slices.Backward(state.Steps) {
+		if step.Kind == job.Children {
+			return step, true
+		}
+	}
+	return job.Step{}, false
+}
+
+func (m *mirror) copyPlan(ctx context.Context, held *job.Held, folder *Folder) (err error) {
+	step, begun := childrenStep(folder.State)
+	if known, _ := childrenStep(held.State); !begun || step.Done && known.Done && known.Key == step.Key {
+		return nil
+	}
+	var graph *Graph
+	workflowID := beneath(folder.State.Workflow, step.Key)
+	if step.Done {
+		graph, err = readJSON[Graph](ctx, m.shelf, folder.Papers[graphPaper][0])
+	} else {
+		graph, err = query[Graph](ctx, m.temporal, workflowID)
+	}
+	if graph == nil || err != nil || graph.State.Head == "" {
+		return err
+	}
+	if step.Done && slices.Contains(folder.Papers[step.Key], unperformed) {
+		// The plan's workflow broke, so the graph on the shelf is older than the one here.
+		_, err := m.windUpPlan(ctx, held)
+		return err
+	}
+	if err := m.shelf.need(ctx, graph.State.Head); err != nil {
+		return err
+	}
+	board := plan.NewBoard(ctx, held)
+	for i := range graph.Folders {
+		if err = m.copyChild(ctx, held, graph, i, workflowID, board); err != nil {
+			break
+		}
+	}
+	if err == nil {
+		board.Show(graph.State)
+		err = errors.Join(graph.State.Save(held.Papers), held.MoveBranch(ctx, graph.State.Head))
+	}
+	if err = cmp.Or(err, board.Close()); err != nil || !step.Done || board.Holdups() == "" || graph.State.Broken {
+		return err
+	}
+	// Only here are all the children's reasons at hand.
+	_, err = held.Worker().ConcludeChildren(ctx, folder.State, step, graph.State.Conclusion(), board.Holdups())
+	return err
+}
+
+func (m *mirror) copyChild(ctx context.Context, parent *job.Held, graph *Graph, place int, planID string, board *plan.Board) (err error) {
+	id, child, shelved := graph.State.JobID(place), graph.State.Children[place], graph.Folders[place]
+	var folder *Folder
+	at := slices.IndexFunc(graph.State.Pending, func(step plan.Step) bool { return step.Batch == nil && step.Child == place })
+	if at >= 0 {
+		workflowID := beneath(planID, graph.State.Pending[at].Key)
+		if held := m.running[id]; held != nil && held.StopRequested() {
+			err = m.temporal.CancelWorkflow(ctx, workflowID, "")
+		}
+		// Each look costs a worker and this machine some work, so the more children there are, the rarer it is.
+		if err != nil || time.Since(m.looked[workflowID]) < childInterval*time.Duration(len(graph.State.Pending)) {
+			return err
+		}
+		if folder, err = query[Folder](ctx, m.temporal, workflowID); folder == nil || folder.State.Finished {
+			return err
+		}
+		m.looked[workflowID] = time.Now()
+	} else if child.Outcome == "" || m.ended[id] == shelved && m.running[id] == nil {
+		return nil
+	} else if shelved.Folder == "" {
+		folder = unbegunFolder(id, graph.Rules, shelved.Spec, false)
+	} else if folder, err = readJSON[Folder](ctx, m.shelf, shelved.Folder); err != nil {
+		return err
+	}
+	held, err := m.hold(ctx, parent, id, folder)
+	if held == nil {
+		board.Explain(place, "its workflow was terminated, or no worker could read it from the remote")
+		return err
+	}
+	known := held.State
+	switch newer := len(folder.State.Steps) - len(known.Steps); {
+	case at >= 0 || newer > 0 || newer == 0 && !known.Finished && folder.State.Finished:
+		err = m.copy(ctx, held, folder)
+	case !known.Finished:
+		err = m.windUp(ctx, held, "its workflow ended without a result")
+	}
+	if err == nil && at < 0 {
+		if delete(m.running, id); held.State != known || !known.Finished {
+			_, err = held.Drive(ctx, nil) // all that is left to do is to write its evidence into its task
+		}
+		held.Release()
+		m.ended[id] = shelved
+	}
+	board.Follow(place, held.Job())
+	return err
+}
+
+// hold returns nil for a child that never began.
+func (m *mirror) hold(ctx context.Context, parent *job.Held, id string, folder *Folder) (held *job.Held, err error) {
+	if held = m.running[id]; held != nil {
+		return held, nil
+	}
+	if held, err = parent.HoldBegunChild(ctx, id); held == nil && err == nil && folder != nil && folder.State.Base != "" {
+		held, err = m.create(ctx, parent, folder)
+	}
+	if err != nil || held == nil {
+		return nil, err
+	}
+	m.running[id] = held
+	return held, nil
+}
+
+func (m *mirror) create(ctx context.Context, parent *job.Held, folder *Folder) (*job.Held, error) {
+	if err := m.shelf.need(ctx, commitsOf(folder.State)...); err != nil {
+		return nil, err
+	}
+	spec, err := readJSON[job.Spec](ctx, m.shelf, folder.Papers[job.SpecPaper][0])
+	if err != nil {
+		return nil, err
+	}
+	return parent.CreateCopy(ctx, spec, folder.State)
+}

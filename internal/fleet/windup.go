@@ -1,0 +1,81 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/convene-dev/convene/internal/job"
+	"github.com/convene-dev/convene/internal/plan"
+)
+
+// windUp ends a job whose workflow is gone, as it was last seen: stopped, or failed if there is a problem to name.
+// What its steps had pushed stays on the remote.
+func (m *mirror) windUp(ctx context.Context, held *job.Held, problem string) (err error) {
+	state := held.State
+	if problem == "" {
+		state.Stop()
+	} else if len(state.Pending()) == 0 {
+		state.Advance(time.Now(), 0) // a failure needs a step to belong to
+	}
+	for _, step := range state.Pending() {
+		result := job.Result{Aborted: problem == "", Broke: problem != ""}
+		var children *plan.State
+		if step.Kind == job.Finish {
+			continue
+		} else if step.Kind == job.Children {
+			children, err = m.windUpPlan(ctx, held)
+		}
+		if children != nil && err == nil {
+			result, err = held.Worker().ConcludeChildren(ctx, state, step, children.Conclusion(), problem)
+		} else if err == nil {
+			err = held.Papers.Put(step.Key, job.AccountOf(problem))
+		}
+		if err != nil {
+			return err
+		}
+		state.Apply(step, result)
+	}
+	state.Stop()
+	state.Workflow = ""
+	return held.Adopt(ctx, state)
+}
+
+func (m *mirror) windUpPlan(ctx context.Context, parent *job.Held) (*plan.State, error) {
+	state, err := plan.LoadState(parent.Papers)
+	if state == nil {
+		return nil, err
+	}
+	state.Stop()
+	for _, step := range slices.Clone(state.Pending) {
+		var result plan.Result
+		if step.Batch == nil {
+			if result, err = m.windUpChild(ctx, parent, state.JobID(step.Child)); err != nil {
+				return nil, err
+			}
+		}
+		state.Apply(step, result)
+	}
+	board := plan.NewBoard(ctx, parent)
+	board.Show(state)
+	return state, errors.Join(state.Save(parent.Papers), board.Close())
+}
+
+func (m *mirror) windUpChild(ctx context.Context, parent *job.Held, id string) (plan.Result, error) {
+	held, err := m.hold(ctx, parent, id, nil)
+	if held == nil {
+		return plan.Result{}, err
+	}
+	defer held.Release()
+	if delete(m.running, id); held.State.Finished {
+		return plan.Result{}, nil // the step had not reached it
+	}
+	if err = m.windUp(ctx, held, ""); err == nil {
+		_, err = held.Drive(ctx, nil)
+	}
+	if err != nil {
+		return plan.Result{}, err
+	}
+	return plan.ResultOf(held.State), nil
+}
