@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/job"
 	"github.com/convene-dev/convene/internal/run"
+	"github.com/convene-dev/convene/internal/strict"
 	"github.com/convene-dev/convene/internal/task"
 )
 
@@ -40,7 +42,7 @@ func answer[T any](respond func(*http.Request) (T, error)) http.HandlerFunc {
 		w.Header().Set("Content-Type", "application/json")
 		if err != nil {
 			w.WriteHeader(statusOf(r, err))
-			body, _ = json.Marshal(Problem{Message: err.Error()})
+			body, _ = json.Marshal(Problem{Message: disk.Advise(err).Error()})
 		}
 		_, _ = w.Write(body)
 	}
@@ -61,12 +63,13 @@ func statusOf(r *http.Request, err error) int {
 
 // decode reads a request's JSON. An empty body leaves into as it is.
 func decode[T any](r *http.Request, into *T) error {
-	decoder := json.NewDecoder(r.Body)
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
+	body, err := io.ReadAll(r.Body)
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		return problem(http.StatusRequestEntityTooLarge, "the request is larger than %d MiB; commit the material and refer to it by path", MaxRequestBytes>>20)
-	} else if err != nil && !errors.Is(err, io.EOF) {
+	} else if err == nil {
+		err = strict.Decode(body, into)
+	}
+	if err != nil {
 		return problem(http.StatusBadRequest, "the request cannot be read: %v", err)
 	}
 	return nil

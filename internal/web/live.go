@@ -13,7 +13,7 @@ const (
 	lookBusy = 25 * time.Millisecond
 	lookIdle = 70 * time.Millisecond
 	// beatInterval refreshes what leaves no mark here: a driver's death, a task's files, the settings, midnight.
-	beatInterval = 3 * time.Second
+	beatInterval = 5 * time.Second
 )
 
 // Change tells the page what to read again. It carries no content, so none is lost when a slow page skips one.

@@ -73,7 +73,7 @@ func (s *Server) overview(r *http.Request) (Overview, error) {
 	if err != nil {
 		return Overview{}, err
 	}
-	recent, err := s.jobs.List(r.Context(), store.JobFilter{TopLevel: true, Limit: recentJobs + len(desk.Running) + len(desk.Waiting) + len(desk.Ready)})
+	recent, err := s.jobs.List(r.Context(), store.JobFilter{TopLevel: true, Limit: 3 * recentJobs})
 	view := Overview{
 		Running: each(desk.Running, jobRow), Waiting: each(desk.Waiting, jobRow), Ready: each(desk.Ready, jobRow), More: desk.More,
 		Recent: []JobRow{}, Days: s.ledger.Days(),

@@ -16,7 +16,7 @@ import (
 
 const (
 	listedRuns = 100
-	pageEvents = 200
+	pageEvents = 100
 	// activityEvents is how far back a run's present activity is looked for.
 	activityEvents = 8
 )

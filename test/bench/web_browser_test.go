@@ -52,13 +52,16 @@ func BenchmarkDashboardInChromium(b *testing.B) {
 	} {
 		b.Run(page[0], func(b *testing.B) {
 			tab := browser.Open(b, ui.URL)
-			var times []float64
+			var times, costs []float64
 			for b.Loop() {
 				tab.Visit("#/nowhere")
+				before := tab.CPUSeconds()
 				times = append(times, browser.Eval[float64](tab, fmt.Sprintf(
 					`((start) => (location.hash = "#/%s", %s.then(() => performance.now() - start)))(performance.now())`, page[1], drawn(page[2]))))
+				costs = append(costs, 1000*(tab.CPUSeconds()-before))
 			}
 			reportMilliseconds(b, times)
+			b.ReportMetric(median(costs), "page-cpu-ms")
 		})
 	}
 	b.Run("transcript-from-a-blank-tab", func(b *testing.B) {
@@ -90,7 +93,7 @@ func reportIdleCPU(b *testing.B, ui *testkit.Dashboard) {
 	}
 	before, start := hundredths(), time.Now()
 	for b.Loop() {
-		time.Sleep(1500 * time.Millisecond)
+		time.Sleep(2 * time.Second)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(hundredths()-before)/time.Since(start).Seconds(), "%-of-a-core")

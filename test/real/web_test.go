@@ -86,8 +86,9 @@ func TestChromiumStopsAJobRaisesItsCapAndDiscardsIt(t *testing.T) {
 	w.Commit(t)
 	w.Write(t, "agents/implement.1.sh", "sleep 600")
 	w.Write(t, "agents/implement.sh", "echo $STANDIN_CALL > file; echo Tried.")
+	w.Write(t, "agents/review.1.txt", `{"verdict":"request_changes","findings":[{"severity":"critical","title":"Not yet right"}]}`)
 	ui := w.Dashboard(t, "ui")
-	id := gjson.Get(w.Must(t, "convene", "run", "try", "--check", "grep -q 3 file", "--max-rounds", "1", "--detach", "--json"), "job_id").Str
+	id := gjson.Get(w.Must(t, "convene", "run", "try", "--check", "true", "--max-rounds", "1", "--detach", "--json"), "job_id").Str
 	t.Cleanup(func() { w.Run(t, "convene", "job", "stop") })
 	tab := browser.Open(t, ui.URL+"#/jobs/"+id)
 	w.Must(t, "sh", "-c", "until [ -e $STANDIN/calls/implement.1.answer ]; do sleep 0.05; done")
@@ -95,6 +96,7 @@ func TestChromiumStopsAJobRaisesItsCapAndDiscardsIt(t *testing.T) {
 	tab.Type("\r")
 	tab.Click("button", "Resume")
 	tab.See(".badge", "Exhausted")
+	tab.See(".blockers", "Not yet right")
 	tab.Click("input[name=cap]", "")
 	tab.Type("3\r")
 	tab.See(".badge", "Verified")
@@ -205,7 +207,11 @@ func TestChromiumFindsSomethingOnEveryPageOfTheDemo(t *testing.T) {
 			t.Errorf("the page with %q is wider than a narrow window", page.text)
 		}
 	}
-	ui.Await(t, "overview", "ready.#", "3")
+	blocked := ui.Get(t, "overview").Get("waiting.0.id").Str
+	ui.Call(t, http.StatusOK, "POST", "jobs/"+blocked+"/tell", `{"message":"Print 0."}`)
+	for _, id := range ui.Await(t, "overview", "ready.#", "4").Get("ready.#.id").Array() {
+		ui.Call(t, http.StatusOK, "POST", "jobs/"+id.Str+"/land", "")
+	}
 	if _, err := os.Stat(w.Path("agents/calls")); err == nil || ui.Stop() != 0 {
 		t.Error("the demo started an installed agent, or did not end cleanly")
 	}

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/chromedp"
 )
 
@@ -128,4 +130,18 @@ func (tab *Tab) Visit(place string) {
 	tab.t.Helper()
 	Eval[string](tab, "location.hash = "+strconv.Quote(place))
 	tab.Until(`document.querySelector("main").dataset.address === location.hash`)
+}
+
+// CPUSeconds is the processor time of the page's own thread, which a busy machine hardly changes.
+func (tab *Tab) CPUSeconds() float64 {
+	tab.t.Helper()
+	_, err := chromedp.Call(tab.ctx, performance.Enable, performance.EnableParams{})
+	answer, readErr := chromedp.Call(tab.ctx, performance.GetMetrics, cdp.Empty{})
+	for _, metric := range answer.Metrics {
+		if metric.Name == "ThreadTime" {
+			return metric.Value
+		}
+	}
+	tab.t.Fatalf("the browser reports no thread time: %v, %v", err, readErr)
+	return 0
 }

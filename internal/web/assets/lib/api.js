@@ -22,8 +22,16 @@ async function request(path, options) {
   throw new Refusal(isJSON ? (await response.json()).error : await response.text(), response.status);
 }
 
+/** Reads that one change sets off together share a request. @type {Map<string, Promise<any>>} */
+const justAsked = new Map();
+
 /** @param {string} path @returns {Promise<any>} */
-export const get = (path) => request(path);
+export function get(path) {
+  const answer = justAsked.get(path) ?? request(path);
+  justAsked.set(path, answer);
+  queueMicrotask(() => justAsked.delete(path));
+  return answer;
+}
 
 /** @param {string} path @param {object} body @returns {Promise<any>} */
 export const post = (path, body) => request(path, { method: "POST", body: JSON.stringify(body) });

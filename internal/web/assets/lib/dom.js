@@ -20,7 +20,7 @@ export function h(selector, attributes, ...children) {
     if (typeof value === "function") Reflect.set(element, name, value);
     else if (value !== undefined && value !== false) setAttribute(element, name, value === true ? "" : String(value));
   }
-  for (const node of nodes(children)) element.append(node);
+  for (const node of nodes(children)) element.appendChild(node);
   return element;
 }
 
@@ -31,11 +31,12 @@ function setAttribute(element, name, value) {
   else element.setAttribute(name, value);
 }
 
-/** @param {Content} content @returns {Node[]} */
-function nodes(content) {
-  if (Array.isArray(content)) return content.flatMap(nodes);
-  if (content instanceof Node) return [content];
-  return content || content === 0 ? [document.createTextNode(visible(String(content)))] : [];
+/** @param {Content} content @param {Node[]} found */
+function nodes(content, found = []) {
+  if (Array.isArray(content)) for (const item of content) nodes(item, found);
+  else if (content instanceof Node) found.push(content);
+  else if (content || content === 0) found.push(document.createTextNode(visible(String(content))));
+  return found;
 }
 
 /** Spells out the characters that would hide or reorder text. @param {string} text */

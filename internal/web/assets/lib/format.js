@@ -6,7 +6,7 @@ export function money(usd) {
 }
 
 /** @param {number} n @param {string} noun */
-export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
 /** @param {number} n */
 export const compact = (n) => (n < 1e3 ? String(n) : n < 1e6 ? (n / 1e3).toFixed(1) + "k" : (n / 1e6).toFixed(1) + "M");

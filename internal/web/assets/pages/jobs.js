@@ -4,7 +4,7 @@ import { get, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capital, compact, count, took } from "../lib/format.js";
 import { answerForm, buttons } from "../parts/actions.js";
-import { changes } from "../parts/diff.js";
+import { changes, findingCard } from "../parts/diff.js";
 import { graph } from "../parts/graph.js";
 import { jobRows } from "../parts/rows.js";
 import { timeline } from "../parts/timeline.js";
@@ -75,7 +75,10 @@ function standing(view) {
     ...job.notes,
   ].filter(Boolean);
   const form = answerForm(view);
-  return (lines.length > 0 || form) && notice(job.outcome === "running" ? "warning" : view.status, lines.map((line) => h("p.text", null, prose(line ?? ""))), form);
+  const blockers = form ? job.findings.filter((finding) => finding.state === "open" && finding.severity !== "suggestion") : [];
+  return (lines.length > 0 || form) && notice(job.outcome === "running" ? "warning" : view.status,
+    lines.map((line) => h("p.text", null, prose(line ?? ""))),
+    blockers.length > 0 && h("div.blockers", null, blockers.map((finding) => findingCard(finding, true))), form);
 }
 
 /** @param {Job} job */

@@ -55,7 +55,7 @@ function field(tag, attributes, edit, ...options) {
     // Once reset, the control shows whatever is stored, also after a change made elsewhere.
     if (input.value === value) input.form?.reset();
   };
-  return h("form.field", { onsubmit: (event) => event.preventDefault() }, h(tag, { ...attributes, onchange }, options));
+  return h("form.field", { "data-key": attributes["aria-label"], onsubmit: (event) => event.preventDefault() }, h(tag, { ...attributes, onchange }, options));
 }
 
 /** Listing models starts the agent CLIs, so it waits until somebody is about to name one. */
