@@ -24,7 +24,7 @@ export async function timeline(job, selected) {
     ?? entries.find((entry) => entry.status === "running" && entry.pane)
     ?? entries.findLast((entry) => entry.step.runs)
     ?? entries.findLast((entry) => entry.pane);
-  reveal(`${job.job_id} ${shown?.key}`);
+  reveal(`${job.job_id} ${job.outcome} ${shown?.key}`);
   const rounds = [...Map.groupBy(entries, (entry) => entry.step.round)].sort(([a], [b]) => a - b);
   return h("div.split", null,
     h("ol.card.timeline", { "aria-label": "Timeline" }, rounds.map(([number, own]) => h("li", { "data-key": number },
