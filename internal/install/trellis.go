@@ -47,6 +47,11 @@ func (p *Plan) adopt(hosts []host.Host, want host.Layout) {
 			p.Notes = append(p.Notes, h.Title+" keeps the Trellis plugin that you edited, in place of convene's. Delete it and run `convene update` to switch.")
 			continue
 		}
+		if unlisted := p.unlistedPlugin(h, theirs); unlisted != "" {
+			delete(want.Files, h.Plugin)
+			p.Notes = append(p.Notes, h.Title+" keeps "+unlisted+", which Trellis has no record of, in place of convene's plugin. Delete it and run `convene update` to switch.")
+			continue
+		}
 		dirs = append(dirs, h.Dirs...)
 		p.unregister(h, theirs)
 	}
@@ -86,6 +91,20 @@ func (p *Plan) adopt(hosts []host.Host, want host.Layout) {
 	}
 }
 
+// unlistedPlugin finds a plugin of Trellis's that cannot be told to be untouched. The host would load it beside convene's.
+func (p *Plan) unlistedPlugin(h host.Host, theirs []trellisFile) string {
+	if h.Plugin == "" {
+		return ""
+	}
+	for _, name := range []string{"inject-workflow-state.js", "inject-subagent-context.js", "trellis/index.ts"} {
+		file := path.Join(path.Dir(h.Plugin), name)
+		if exists(p.site.abs(file)) && !slices.ContainsFunc(theirs, func(f trellisFile) bool { return f.path == file }) {
+			return file
+		}
+	}
+	return ""
+}
+
 func (p *Plan) removeTrellisFile(f trellisFile) {
 	if _, ok := p.read(f.path); ok && !p.skipped(f.path) {
 		p.write(Remove, f.path, nil, whyTrellis)
@@ -97,8 +116,18 @@ func namesTrellis(text []byte) bool {
 	return bytes.Contains(text, []byte("trellis")) || bytes.Contains(text, []byte("cstl"))
 }
 
+const startScript = "session-start.py"
+
 func trellisHookScripts() []string {
-	return []string{"session-start.py", "inject-workflow-state.py", "inject-subagent-context.py", "inject-shell-session-context.py"}
+	return []string{startScript, "inject-workflow-state.py", "inject-subagent-context.py", "inject-shell-session-context.py"}
+}
+
+// namedAsTrellisDoes knows the files of Trellis's whose paths do not say so: hooks and plugins, and Copilot's prompts.
+func namedAsTrellisDoes(name string) bool {
+	asScript := strings.TrimSuffix(path.Base(name), path.Ext(name)) + ".py"
+	return slices.Contains(trellisHookScripts(), asScript) || slices.Contains([]string{
+		".github/copilot/hooks.json", ".github/prompts/start.prompt.md", ".github/prompts/continue.prompt.md", ".github/prompts/finish-work.prompt.md",
+	}, name)
 }
 
 // trellisFiles lists what Trellis recorded, less the files that the user has a share in. A listed file
@@ -118,7 +147,7 @@ func (p *Plan) trellisFiles() []trellisFile {
 		switch {
 		case err != nil || text == nil || ours && !f.untouched || slices.Contains(shared, path.Base(name)) && !f.in(".github"):
 		case f.in(folder) && !f.in(folder+"/scripts") && name != folder+"/workflow.md":
-		case f.in(folder) || namesTrellis([]byte(name)) || namesTrellis(text) || slices.Contains(trellisHookScripts(), path.Base(name)):
+		case f.in(folder) || namesTrellis([]byte(name)) || namesTrellis(text) || namedAsTrellisDoes(name):
 			files = append(files, f)
 		}
 	}
@@ -136,9 +165,11 @@ func (p *Plan) unregister(h host.Host, theirs []trellisFile) {
 			settings = append(settings, f.path)
 		}
 	}
+	injects := slices.ContainsFunc(trellisHookScripts()[1:], func(name string) bool { return exists(p.site.abs(h.Dirs[0] + "/hooks/" + name)) })
 	for _, name := range trellisHookScripts() {
 		script := h.Dirs[0] + "/hooks/" + name
-		if text, err := p.site.read(script); err == nil && (text == nil || namesTrellis(text)) {
+		// Anyone might call a script session-start.py, but hardly beside the others.
+		if text, err := p.site.read(script); err == nil && (name != startScript || text == nil || namesTrellis(text) || injects) {
 			scripts = append(scripts, script)
 		}
 	}

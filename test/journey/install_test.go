@@ -66,20 +66,21 @@ func trellisProject(t *testing.T, folder string) *testkit.World {
 	w := testkit.New(t, programs)
 	hook := func(command string) string { return `{"hooks": [{"type": "command", "command": "` + command + `"}]}` }
 	files := map[string]string{
-		folder + "/workflow.md":                    "theirs\n",
-		folder + "/config.yaml":                    "max_journal_lines: 10\n",
-		folder + "/scripts/task.py":                "pass\n",
-		".claude/hooks/session-start.py":           "pass\n",
-		".claude/hooks/inject-workflow-state.py":   "pass\n",
-		".claude/agents/trellis-implement.md":      "agent\n",
-		".claude/agents/trellis-check.md":          "agent\n",
-		".claude/agents/mine.md":                   "recorded by mistake\n",
-		".opencode/plugins/session-start.js":       "// trellis\n",
-		".claude/commands/trellis/finish-work.md":  "command\n",
-		".claude/skills/trellis-check/SKILL.md":    "skill\n",
-		".cursor/hooks/inject-subagent-context.py": "pass\n",
-		".cursor/hooks.json":                       `{"version": 1, "hooks": {"preToolUse": [{"command": "python .cursor\\hooks\\inject-subagent-context.py"}]}}`,
-		"AGENTS.md":                                "Mine.\n\n<!-- TRELLIS:START -->\ntheirs\n<!-- TRELLIS:END -->\n",
+		folder + "/workflow.md":                      "theirs\n",
+		folder + "/config.yaml":                      "max_journal_lines: 10\n",
+		folder + "/scripts/task.py":                  "pass\n",
+		".claude/hooks/session-start.py":             "pass\n",
+		".claude/hooks/inject-workflow-state.py":     "pass\n",
+		".claude/agents/trellis-implement.md":        "agent\n",
+		".claude/agents/trellis-check.md":            "agent\n",
+		".claude/agents/mine.md":                     "recorded by mistake\n",
+		".opencode/plugins/session-start.js":         "// trellis\n",
+		".opencode/plugins/inject-workflow-state.js": "export default {}\n",
+		".claude/commands/trellis/finish-work.md":    "command\n",
+		".claude/skills/trellis-check/SKILL.md":      "skill\n",
+		".cursor/hooks/inject-subagent-context.py":   "pass\n",
+		".cursor/hooks.json":                         `{"version": 1, "hooks": {"preToolUse": [{"command": "python .cursor\\hooks\\inject-subagent-context.py"}]}}`,
+		"AGENTS.md":                                  "Mine.\n\n<!-- TRELLIS:START -->\ntheirs\n<!-- TRELLIS:END -->\n",
 		".claude/settings.json": `{"hooks": {"SessionStart": [` + hook("python3 .claude/hooks/session-start.py") + "," + hook("other-tool") +
 			`], "UserPromptSubmit": [` + hook("python3 .claude/hooks/inject-workflow-state.py") + `]}}`,
 	}
@@ -147,4 +148,21 @@ func TestUpdateAdoptsOnlyWithLeaveToMigrate(t *testing.T) {
 		t.Errorf("scripts that nothing calls were left: %s", left)
 	}
 	w.Must(t, "sh", "-c", "test -f .cstl/.backup-*/.claude/hooks/session-start.py && grep -q '.cstl/spec' .claude/skills/convene-check/SKILL.md")
+}
+
+func TestAdoptionLetsNothingFireTwice(t *testing.T) {
+	t.Parallel()
+	for _, recorded := range []bool{true, false} {
+		w := trellisProject(t, ".trellis")
+		if !recorded {
+			w.Must(t, "rm", ".trellis/.template-hashes.json")
+		}
+		w.Must(t, "convene", "init")
+		if settings := readInRepo(t, w, ".claude/settings.json"); strings.Contains(settings, "python") {
+			t.Errorf("recorded %v: the settings are:\n%s", recorded, settings)
+		}
+		if plugins := w.Must(t, "ls", ".opencode/plugins"); (plugins == "convene.js") != recorded || !recorded && strings.Contains(plugins, "convene") {
+			t.Errorf("recorded %v: the plugins are:\n%s", recorded, plugins)
+		}
+	}
 }
