@@ -26,7 +26,7 @@ func contextCommand(a *app) *cobra.Command {
 		case "phase":
 			key := c.caller()
 			t, _ := c.project.Active(key)
-			passage, err := workflow.Load(c.project, t).Passage(step, workflow.CallerPlatform(c.project, key, platform))
+			passage, err := workflow.Load(c.project, t).Passage(step, c.platform(key, platform))
 			return c.show(passage, err)
 		case "spec":
 			return c.showSpecs(file)

@@ -21,7 +21,10 @@ func execute(ctx context.Context, root *cobra.Command, args []string) error {
 	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
+	if rest := cmd.Flags().Args(); err == nil && cmd.HasSubCommands() && len(rest) > 0 {
+		// cobra has printed the help, as if that were what was asked for.
+		return unknownCommand(cmd, rest[0])
+	} else if err == nil {
 		return nil
 	}
 	if at := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); cmd == root && at >= 0 && strings.HasPrefix(err.Error(), "unknown command") {
