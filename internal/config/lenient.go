@@ -29,6 +29,8 @@ func QuoteLoose(text string) string {
 		switch {
 		case strings.HasPrefix(value, "|") || strings.HasPrefix(value, ">"):
 			blockIndent = indent
+		case !listed && strings.ContainsAny(key, `"' `):
+			// The line goes on with a value that began above it.
 		case section == "packages" && key != "" && key[0] == '@':
 			line = strings.Replace(line, key, strconv.Quote(key), 1)
 		case section == "default_package" && strings.HasPrefix(value, "@"),
