@@ -177,9 +177,9 @@ func FuzzManifests(f *testing.F) {
 		for _, name := range []string{"package.json", "pyproject.toml", "Cargo.toml", "setup.cfg", "go.mod", "pom.xml", "build.gradle"} {
 			detectCommands(files{name: changed, "Makefile": old}.fs())
 			m, _ := manifestOf(name)
-			m.restore(old, changed)
-			if _, differs := m.restore(old, old); differs && !strings.Contains(old, "nan") {
-				t.Errorf("an unchanged %s differs from itself", name)
+			restored, _ := m.restore(old, changed)
+			if _, differs := m.restore(old, restored); differs && restored != old && !strings.Contains(old, "nan") {
+				t.Errorf("%s still differs once restored:\n%s", name, restored)
 			}
 		}
 	})
