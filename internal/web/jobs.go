@@ -41,7 +41,15 @@ func jobView(j *record.Job) JobView {
 }
 
 func (s *Server) job(r *http.Request) (*record.Job, error) {
-	return s.jobs.Get(r.Context(), r.PathValue("id"))
+	found, err := s.jobs.Get(r.Context(), r.PathValue("id"))
+	if err != nil || found.Workflow == "" {
+		return found, err
+	}
+	// Finding a fleet's job starts a process that follows it, which need not happen with every refresh.
+	if _, followed := s.followed.LoadOrStore(found.ID, true); followed && r.Method != http.MethodPost {
+		return found, nil
+	}
+	return s.jobs.Find(s.lifetime, s.Dir, found.ID)
 }
 
 func (s *Server) showJob(r *http.Request) (JobView, error) {
@@ -143,10 +151,13 @@ func (s *Server) actOnJob(r *http.Request) (JobView, error) {
 	} else {
 		err = s.holdAndAct(s.lifetime, jobs, found.ID, verb, action)
 	}
+	if err == nil {
+		found, err = s.jobs.Get(s.lifetime, found.ID)
+	}
 	if err != nil {
 		return JobView{}, err
 	}
-	return s.showJob(r)
+	return jobView(found), nil
 }
 
 func (s *Server) holdAndAct(ctx context.Context, jobs *job.Manager, id string, verb job.Verb, action JobAction) error {

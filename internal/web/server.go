@@ -54,6 +54,8 @@ type Server struct {
 	redactor redact.Redactor
 	// titles holds jobs' titles by id, as they never change.
 	titles sync.Map
+	// followed holds the ids of the fleet's jobs that have been brought up to date.
+	followed sync.Map
 }
 
 // Listen binds the port and opens home's records. Serve must follow.

@@ -66,7 +66,7 @@ class RunTranscript extends HTMLElement {
     } catch (error) {
       // A job names a run a moment before it begins. The next change brings another try.
       const missing = error instanceof Refusal && error.status === 404;
-      if (this.pages.length === 0) render(this.scroller, h("p.muted.pad", null, missing ? "This run has not begun, or is no longer kept." : String(error)));
+      if (this.pages.length === 0) render(this.scroller, h("p.muted.pad", null, missing ? "This run has not begun, is on a fleet's worker, or is no longer kept." : String(error)));
     }
   }
 
