@@ -32,9 +32,7 @@ func (p *Plan) planOnboarding(developer string) error {
 			return err
 		}
 	}
-	tasks, _ := os.ReadDir(filepath.Join(p.site.Folder, "tasks"))
-	isNew := !p.before.finished && !p.site.adopted() &&
-		!slices.ContainsFunc(tasks, func(entry fs.DirEntry) bool { return entry.Name() != task.BootstrapName })
+	isNew := p.isNewProject()
 	for _, file := range workflow.Scaffold() {
 		if !file.Managed && (isNew || !p.before.finished && file.Path == ".gitignore") {
 			p.seed(p.site.folderName()+"/"+file.Path, []byte(file.Content))
@@ -42,6 +40,19 @@ func (p *Plan) planOnboarding(developer string) error {
 	}
 	p.finish = func(ctx context.Context) error { return p.onboard(ctx, developer, isNew) }
 	return nil
+}
+
+// isNewProject holds until a first init has finished. Tasks alone do not make a project old: `convene plan` needs no init.
+func (p *Plan) isNewProject() bool {
+	if p.before.finished || p.site.adopted() {
+		return false
+	}
+	_, interrupted := p.before.Details.Seeds[p.site.folderName()+"/"+workflow.StarterSpecFile]
+	if interrupted || !exists(filepath.Join(p.site.Folder, "spec")) && !exists(filepath.Join(p.site.Folder, ".developer")) {
+		return true
+	}
+	tasks, _ := os.ReadDir(filepath.Join(p.site.Folder, "tasks"))
+	return !slices.ContainsFunc(tasks, func(entry fs.DirEntry) bool { return entry.Name() != task.BootstrapName })
 }
 
 func (p *Plan) seed(path string, content []byte) {

@@ -188,7 +188,7 @@ func (w Workflow) planning(t *task.Task) Step {
 		return at(stepRequirements, "prd.md still has TBD lines")
 	}
 	if w.has(stepContext) && t.Uncurated(task.ImplementManifest) {
-		hasSpecs := slices.ContainsFunc(t.Project.Specs(), func(spec task.Spec) bool { return !strings.HasSuffix(spec.File, "spec/guides/index.md") })
+		hasSpecs := slices.ContainsFunc(t.Project.Specs(), func(spec task.Spec) bool { return !strings.HasSuffix(spec.File, StarterSpecFile) })
 		if profile := t.Profile(); profile == task.Full || profile == task.Lite && hasSpecs {
 			return at(stepContext, "The plan is written, and implement.jsonl lists nothing yet.")
 		}

@@ -34,6 +34,9 @@ const starterConfig = `# Every key is optional.
 #   after_archive: []
 `
 
+// StarterSpecFile is the one spec that a new project has.
+const StarterSpecFile = "spec/guides/index.md"
+
 const starterSpec = `# Guidelines
 
 What someone new to this code would get wrong: conventions, traps, and the reasons for them.
@@ -46,6 +49,6 @@ func Scaffold() []File {
 		{"workflow.md", Default, true},
 		{"config.yaml", starterConfig, false},
 		{".gitignore", ".developer\n.runtime/\nlocal/\nworktrees/\n*.new\n*.tmp\n.backup-*\n", false},
-		{"spec/guides/index.md", starterSpec, false},
+		{StarterSpecFile, starterSpec, false},
 	}
 }
