@@ -19,8 +19,8 @@ var notRun = regexp.MustCompile(strings.Join([]string{
 	`convene uninstall\s*(#|$)`, // asks on a terminal
 }, "|"))
 
-// unwritten are the pages that may be linked, and whose commands may be named, before they exist.
-var unwritten = []string{"architecture.md", "dashboard.md", "dashboard.png", "fleet.md", "mcp.md", "performance.md", "rpc.md"}
+// unwritten are the files that may be linked before they exist.
+var unwritten = []string{"architecture.md"}
 
 // pageSetups bring the sample project to where a page's examples begin.
 var pageSetups = map[string]string{
@@ -126,7 +126,7 @@ func TestEveryCommandThatTheManualNamesExists(t *testing.T) {
 			lines = append(lines, match[1])
 		}
 		for _, line := range lines {
-			if match := invocation.FindStringSubmatch(line); match != nil && !slices.Contains(unwritten, strings.Fields(match[1])[1]+".md") {
+			if match := invocation.FindStringSubmatch(line); match != nil {
 				if err := checkMention(match[1]); err != nil {
 					t.Errorf("%s: `%s`: %v", p.path, line, err)
 				}
