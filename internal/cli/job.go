@@ -177,15 +177,22 @@ func jobWaitCommand(a *app) *cobra.Command {
 }
 
 func jobDiffCommand(a *app) *cobra.Command {
-	return a.jobVerb("diff", "Show a job's change", func(ctx context.Context, jobs *job.Manager, found *record.Job) error {
-		if !isTerminal(a.stdout) {
+	var asJSON bool
+	return withJSON(a.jobVerb("diff", "Show a job's change", func(ctx context.Context, jobs *job.Manager, found *record.Job) error {
+		if !isTerminal(a.stdout) && !asJSON {
 			return jobs.Diff(ctx, found, a.dir, a.stdout)
 		}
 		var patch bytes.Buffer
 		err := jobs.Diff(ctx, found, a.dir, &patch)
+		if asJSON && err == nil {
+			return a.printJSON(struct {
+				ID    string `json:"job_id"`
+				Patch string `json:"patch"`
+			}{found.ID, patch.String()})
+		}
 		writePatch(a.stdout, plain.Text(patch.String()))
 		return err
-	})
+	}), &asJSON)
 }
 
 func jobStopCommand(a *app) *cobra.Command {
