@@ -108,6 +108,9 @@ func (c projectCall) reportArchived(result task.Archived) {
 		if !c.json {
 			c.printf("%s\n", c.project.Shown(t.Dir))
 		}
+		if dir := t.PreparedWorktree(); dir != "" {
+			c.notef("Its worktree %s stays until you run `git worktree remove` on it.\n", c.project.Shown(dir))
+		}
 		c.after(task.AfterArchive, t)
 	}
 }

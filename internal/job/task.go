@@ -75,8 +75,8 @@ func (h *Held) noteInTask() {
 	if spec.Task != "" {
 		if found, err := h.Task(); err == nil {
 			state := string(h.report.Outcome)
-			if h.report.Discarded {
-				state = h.report.Status()
+			if h.State.Discarded {
+				state = task.JobDiscarded
 			}
 			_ = found.NoteJob(task.JobNote{ID: spec.ID, State: state, Lock: lock, Landed: h.report.Landed})
 		}

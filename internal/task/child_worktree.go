@@ -16,6 +16,14 @@ type Worktree struct {
 	Check              bool
 }
 
+// PreparedWorktree is the worktree that the task was given, or "" if it has none now.
+func (t *Task) PreparedWorktree() string {
+	if prepared := t.record.get("worktree_path").Str; prepared != "" && isDir(absolute(t.Project.Root, prepared)) {
+		return absolute(t.Project.Root, prepared)
+	}
+	return ""
+}
+
 // PrepareWorktree gives a child a worktree on a branch of its own, and returns its path.
 func (t *Task) PrepareWorktree(ctx context.Context, child *Task, wanted Worktree) (string, error) {
 	p := t.Project

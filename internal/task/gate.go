@@ -192,11 +192,7 @@ func (t *Task) RecordGate(ctx context.Context, in GateInput) (GateRecord, error)
 
 // reviewedCode is the commit at ref, or else the worktree prepared for the task, or else the caller's.
 func (t *Task) reviewedCode(ctx context.Context, ref string) (code, error) {
-	root := t.Project.Tree
-	if prepared := t.record.get("worktree_path").Str; prepared != "" && isDir(absolute(t.Project.Root, prepared)) {
-		root = absolute(t.Project.Root, prepared)
-	}
-	w, err := t.Project.workspace(ctx, root)
+	w, err := t.Project.workspace(ctx, cmp.Or(t.PreparedWorktree(), t.Project.Tree))
 	if err != nil {
 		return code{}, err
 	}

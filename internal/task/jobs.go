@@ -94,17 +94,25 @@ func readNotes(dir string) map[string]JobNote {
 	return notes
 }
 
-// LastJob is the task's running job, or else the one noted last.
+// LastJob is the task's running job, or else the one noted last. Discarding an old job hides no other.
 func (t *Task) LastJob() (last JobNote, found bool) {
 	for _, note := range readNotes(t.runtime("jobs")) {
 		if note.State == JobRunning {
 			return note, true
 		}
-		if note.NotedAt.After(last.NotedAt) {
+		if note.State == JobDiscarded {
+			note.NotedAt = time.Time{}
+		}
+		if !found || note.NotedAt.After(last.NotedAt) {
 			last, found = note, true
 		}
 	}
 	return last, found
+}
+
+func (t *Task) discarded(jobID string) bool {
+	var note JobNote
+	return textfile.ReadJSON(t.runtime("jobs", sanitise(jobID)+".json"), &note) == nil && note.State == JobDiscarded
 }
 
 func (t *Task) checkIdle() error {

@@ -151,7 +151,7 @@ func (t *Task) gates(ctx context.Context, transition Transition, ref string) ([]
 		case record.Result != Pass && (record.Result != Skipped || record.ApprovedSkip == nil):
 			standing.State, standing.Why = GateFailed, strings.TrimSpace(record.IssueSummary+" ("+record.Evidence+")")
 			if record.JobID != "" {
-				standing.Why += "; resume the job, or finish by hand and record a review with `convene task record-gate`"
+				standing.Why += "; run or resume a job, or finish by hand and have it reviewed" + t.howToRecord(transition, gate)
 			}
 			if record.RequiredUserChoice {
 				standing.Why += fmt.Sprintf("; it failed in this way %d times in a row, so ask the user whether to replan, go on or skip it", record.ConsecutiveFailures)
@@ -194,7 +194,7 @@ func (t *Task) staleness(ctx context.Context, record GateRecord, now code) strin
 		return "the evidence changed after it was recorded; review again"
 	case now.Fingerprint == record.CodeFingerprint, record.JobID != "" && t.holdsJobWork(ctx, record, now):
 		return ""
-	case record.JobID != "" && record.Landed == "":
+	case record.JobID != "" && record.Landed == "" && !t.discarded(record.JobID):
 		return fmt.Sprintf("it saw commit %s, which is not the code here; run `convene job land %s`, or review again", short(record.Commit), record.JobID)
 	}
 	return fmt.Sprintf("the code changed after it was recorded at commit %s; review again", short(record.Commit))

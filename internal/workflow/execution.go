@@ -45,6 +45,9 @@ func (w Workflow) execution(ctx context.Context, t *task.Task, job task.JobNote)
 	if entry != nil && entry.State == task.StateChanges {
 		return at(stepImplement, "Its parent asked for changes: "+entry.Reason), nil
 	}
+	if job.State == task.JobDiscarded && !job.Landed && len(gates) > 0 && len(work.Own)+len(work.Commits) == 0 {
+		return at(stepImplement, fmt.Sprintf("Job %s was discarded, and no code has changed since the task started.", job.ID)), nil
+	}
 	if len(gates)+len(unchecked) > 0 {
 		return unverified(t, work, gates, unchecked), nil
 	}
@@ -91,7 +94,7 @@ func afterJob(job task.JobNote) (Step, bool) {
 	case job.State == task.JobBlocked:
 		advice = "is blocked on a question. Show the user `convene job show %[1]s`, then run `convene job resume %[1]s -m ANSWER`."
 	case job.State == task.JobVerified:
-		advice = "is verified but not landed. Once the user agrees, run `convene job land %[1]s`."
+		advice = "is verified but not landed. Once the user agrees, run `convene job land %[1]s`. If it went out as a pull request, pull once that is merged."
 	}
 	return at("", fmt.Sprintf("Job %[1]s "+advice, job.ID)), true
 }
