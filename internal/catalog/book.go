@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"encoding/json"
 	"os"
 	"path"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"charm.land/catwalk/pkg/catwalk"
 	"charm.land/catwalk/pkg/embedded"
+	"github.com/tidwall/gjson"
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/harness"
@@ -30,15 +32,32 @@ type page struct {
 	ContextTokens int64            `json:"context_tokens"`
 }
 
-func loadBook(home config.Home) book {
+// storedBook is a book's cache file. A run needs one page of it, so only what is asked for is decoded.
+type storedBook string
+
+func loadBook(home config.Home) storedBook {
 	self, _ := os.Executable()
 	cache := cacheFile{path: home.Path("cache", "catalogue.json"), stamp: stampOf(self)}
-	b, saved := readCache[book](cache)
-	if saved.IsZero() {
-		b = extractBook(embedded.GetAll())
-		writeCache(cache, b)
+	stored, _ := os.ReadFile(cache.path)
+	if !gjson.ValidBytes(stored) || cache.stamp == "" || gjson.GetBytes(stored, "stamp").Str != cache.stamp {
+		stored = writeCache(cache, extractBook(embedded.GetAll()))
 	}
-	return b
+	return storedBook(stored)
+}
+
+// page is empty for a model that the book lacks.
+func (b storedBook) page(id string) (p page) {
+	if found := gjson.Get(string(b), "value.pages."+gjson.Escape(bookKey(id))); found.IsObject() {
+		_ = json.Unmarshal([]byte(found.Raw), &p)
+	}
+	return p
+}
+
+func (b storedBook) offers(harness string) (ids []string) {
+	for _, id := range gjson.Get(string(b), "value.offers."+gjson.Escape(harness)).ForEach {
+		ids = append(ids, id.Str)
+	}
+	return ids
 }
 
 func extractBook(providers []catwalk.Provider) book {

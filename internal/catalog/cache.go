@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"os"
@@ -41,6 +42,9 @@ func readCache[T any](file cacheFile) (value T, saved time.Time) {
 	return stored.Value, stored.Saved
 }
 
-func writeCache[T any](file cacheFile, value T) {
-	_ = textfile.WriteJSON(file.path, cached[T]{file.stamp, time.Now(), value}) // without it, the next call is only slower
+// writeCache returns the file's content, whether or not it could be written: without it, the next call is only slower.
+func writeCache[T any](file cacheFile, value T) []byte {
+	content, _ := json.Marshal(cached[T]{file.stamp, time.Now(), value})
+	_ = textfile.Write(file.path, content, 0o600)
+	return content
 }

@@ -51,12 +51,12 @@ func (p Price) Of(usage harness.Usage) float64 {
 type Catalog struct {
 	home     config.Home
 	registry harness.Registry
-	book     func() book
+	book     func() storedBook
 }
 
 // New returns a catalogue that keeps its caches in home.
 func New(home config.Home, registry harness.Registry) *Catalog {
-	return &Catalog{home: home, registry: registry, book: sync.OnceValue(func() book { return loadBook(home) })}
+	return &Catalog{home: home, registry: registry, book: sync.OnceValue(func() storedBook { return loadBook(home) })}
 }
 
 // Describe says what is known of a model without starting any program. Source is empty for a model that
@@ -75,7 +75,7 @@ func (c *Catalog) Describe(model harness.Model) Entry {
 		return c.listedEntry(h, listing[at])
 	}
 	entry := c.entry(h, model.ID, nil)
-	if slices.ContainsFunc(c.book().Offers[h.Name], func(id string) bool { return id == model.ID || Undated(id) == model.ID }) {
+	if slices.ContainsFunc(c.book().offers(h.Name), func(id string) bool { return id == model.ID || Undated(id) == model.ID }) {
 		entry.Source = FromBook
 	}
 	return entry
@@ -99,7 +99,7 @@ func (c *Catalog) List(ctx context.Context, h *harness.Harness, fresh bool) []En
 		entries = append(entries, c.listedEntry(h, listed))
 	}
 	if len(entries) == 0 {
-		for _, id := range c.book().Offers[h.Name] {
+		for _, id := range c.book().offers(h.Name) {
 			entry := c.entry(h, id, nil)
 			entry.Source = FromBook
 			entries = append(entries, entry)
@@ -127,7 +127,7 @@ func (c *Catalog) listedEntry(h *harness.Harness, listed harness.ListedModel) En
 }
 
 func (c *Catalog) entry(h *harness.Harness, id string, efforts []harness.Effort) Entry {
-	page := c.book().Pages[bookKey(id)]
+	page := c.book().page(id)
 	if len(efforts) == 0 {
 		efforts = page.Efforts
 	}
