@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -28,12 +29,7 @@ func Main(argv []string) int {
 		fmt.Fprintln(os.Stderr, "convene:", err)
 		return exitUsage
 	}
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	defer stop()
+	ctx := untilInterrupted(argv)
 	a.interrupted = ctx.Done()
 
 	restoreOverlay(ctx, a, argv)
@@ -52,6 +48,21 @@ func Main(argv []string) int {
 		return exitUsage
 	}
 	return 0
+}
+
+// untilInterrupted ends with Ctrl-C or a request to terminate, for the rest of the process's life. Listening takes two
+// threads, which the commands that scripts poll with are spared: a signal can simply end those.
+func untilInterrupted(argv []string) context.Context {
+	if len(argv) > 1 && slices.Contains([]string{"status", "list", "last", "statusline"}, argv[1]) {
+		return context.Background()
+	}
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	_ = stop
+	return ctx
 }
 
 func newRoot(a *app) *cobra.Command {
