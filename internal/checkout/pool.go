@@ -12,9 +12,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/git"
@@ -172,26 +175,42 @@ func (p *Pool) choose(slots []slot, owner, name string, kind Kind) slot {
 	return best
 }
 
-// Release returns all of an owner's checkouts to the pool, and trims the pool to its limits.
-// Work that was not saved stays in place, and goes to a rescue ref before its checkout is used again.
+// Release is Return, and then trims the pool to its limits.
 func (p *Pool) Release(ctx context.Context, owner string) error {
-	var excess []slot
-	err := withSlots(ctx, p.home, func(slots []slot) error {
+	slots, err := p.free(ctx, owner, nil)
+	var removals errgroup.Group
+	removals.SetLimit(runtime.GOMAXPROCS(0))
+	for _, s := range overLimit(slots) {
+		removals.Go(func() error {
+			remove(ctx, s) // One that cannot go stays, and `convene gc` says why.
+			return nil
+		})
+	}
+	return cmp.Or(err, removals.Wait())
+}
+
+// Return gives back an owner's checkouts of these names, or all of them, for a caller that is about to need more.
+// Work that was not saved stays in place, and goes to a rescue ref before its checkout is used again.
+func (p *Pool) Return(ctx context.Context, owner string, names ...string) error {
+	_, err := p.free(ctx, owner, names)
+	return err
+}
+
+// free returns the slots as they then stand.
+func (p *Pool) free(ctx context.Context, owner string, names []string) (after []slot, err error) {
+	err = withSlots(ctx, p.home, func(slots []slot) error {
 		for i := range slots {
-			if s := &slots[i]; s.Held && s.Owner == owner {
+			if s := &slots[i]; s.Held && s.Owner == owner && (len(names) == 0 || slices.Contains(names, s.Name)) {
 				s.Held, s.Since, s.Root, s.CommonDir = false, time.Now(), p.repo.Root, p.repo.CommonDir
 				if err := s.write(); err != nil {
 					return err
 				}
 			}
 		}
-		excess = overLimit(slots)
+		after = slots
 		return nil
 	})
-	for _, s := range excess {
-		remove(ctx, s) // One that cannot go stays, and `convene gc` says why.
-	}
-	return err
+	return after, err
 }
 
 // Find returns the root of the repository whose checkout holds dir.

@@ -33,6 +33,23 @@ func TestSlotsAreDistinctAndThePoolIsTrimmed(t *testing.T) {
 	f.expect(f.repo.Root, rescuedText, "precious")
 }
 
+func TestReturningKeepsThePoolWholeAndTheOtherNamesHeld(t *testing.T) {
+	f := setUp(t, sample)
+	const count = MaxIdlePerRepository + 2
+	lease := func(owner, name string) int { return must(f.pool.Lease(t.Context(), owner, name, ForAgent)).Slot }
+	for i := range count {
+		lease("plan", fmt.Sprint(i))
+	}
+	f.ok(f.pool.Return(t.Context(), "plan", "1"))
+	if first, second := lease("other", "a"), lease("other", "b"); first != 2 || second != count+1 {
+		t.Errorf("got slots %d and %d", first, second)
+	}
+	f.ok(f.pool.Return(t.Context(), "plan"))
+	if left := len(must(readSlots(f.home))); left != count+1 {
+		t.Errorf("%d checkouts are left", left)
+	}
+}
+
 func TestWhoGetsWhichCheckout(t *testing.T) {
 	f := setUp(t, sample)
 	first, second, checks := f.lend("one", ForAgent, "main"), f.lend("two", ForAgent, "main"), f.lend("three", ForChecks, "main")

@@ -111,6 +111,11 @@ echo staged >a; git add a; echo edited >a; rm b; git mv c d; touch new ignored; 
 	expect(t, fmt.Sprint(seen.Changed(must(repo.Fingerprint(t.Context())))), "[a new]")
 }
 
+func TestFingerprintSkipsOnlyTheNamedDirectoriesAtTheTop(t *testing.T) {
+	repo := open(t, "mkdir -p ours sub/ours; echo a >ours/old; commit; echo b | tee ours/old ours/new sub/ours/new >oursb; ln -s sub link")
+	expect(t, fmt.Sprint(must(repo.Fingerprint(t.Context(), "ours", "link", "absent")).Paths()), "[link oursb sub/ours/new]")
+}
+
 func TestCommitPathsTakesNothingElse(t *testing.T) {
 	repo := open(t, `mkdir ours; echo a | tee a >ours/old; commit; echo staged >a; git add a; mv ours/old 'ours/n*'
 mkdir .git/hooks; echo 'exit 1' >.git/hooks/pre-commit; chmod +x .git/hooks/*; git config commit.gpgSign true`)

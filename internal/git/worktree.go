@@ -15,9 +15,14 @@ import (
 // Fingerprint holds each uncommitted path of a working tree with a stamp that changes when the file does.
 type Fingerprint map[string]string
 
-// Fingerprint looks at the working tree once, and writes nothing. Ignored files are left out.
-func (r *Repo) Fingerprint(ctx context.Context) (Fingerprint, error) {
-	status, err := r.status(ctx)
+// Fingerprint looks at the working tree once, and writes nothing. Ignored files are left out, and so are the
+// directories at its top that skipped names.
+func (r *Repo) Fingerprint(ctx context.Context, skipped ...string) (Fingerprint, error) {
+	var pathspecs []string
+	for _, name := range skipped {
+		pathspecs = append(pathspecs, ":(exclude,literal)"+name+"/")
+	}
+	status, err := r.statusOf(ctx, pathspecs, nil)
 	for name := range status {
 		status[name] = "deleted"
 		if info, err := os.Lstat(filepath.Join(r.Root, name)); err == nil {
@@ -45,8 +50,12 @@ func (r *Repo) Dirty(ctx context.Context) ([]string, error) {
 }
 
 func (r *Repo) status(ctx context.Context, paths ...string) (Fingerprint, error) {
-	output, err := r.Do(ctx, Command{Env: []string{"GIT_LITERAL_PATHSPECS=1"},
-		Args: append([]string{"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--"}, paths...)})
+	return r.statusOf(ctx, paths, []string{"GIT_LITERAL_PATHSPECS=1"})
+}
+
+func (r *Repo) statusOf(ctx context.Context, pathspecs, env []string) (Fingerprint, error) {
+	output, err := r.Do(ctx, Command{Env: env,
+		Args: append([]string{"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--"}, pathspecs...)})
 	status := Fingerprint{}
 	for _, record := range Fields(output) {
 		status[record[3:]] = record[:2]

@@ -174,8 +174,9 @@ func (w *Worker) PassesChecks(ctx context.Context, name, tip, merged string) (bo
 }
 
 // ReleaseChild returns the checkouts that a verified child kept in case it was sent back. If that fails, `convene gc` does it.
+// The next children will want them, so the pool is trimmed only when the plan ends.
 func (w *Worker) ReleaseChild(ctx context.Context, id string) {
-	_ = w.pool.Release(context.WithoutCancel(ctx), id)
+	_ = w.pool.Return(context.WithoutCancel(ctx), id)
 }
 
 // ConcludeChildren completes and files the result of a Children step.

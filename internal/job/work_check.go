@@ -11,6 +11,8 @@ import (
 	"github.com/convene-dev/convene/internal/checkout"
 )
 
+const checksCheckout = "checks"
+
 // suite runs the job's checks in a checkout that no agent is ever given. name keeps its logs apart.
 func (w *Worker) suite(name string) *check.Suite {
 	provision, _ := json.Marshal(w.Spec.Provision)
@@ -18,7 +20,7 @@ func (w *Worker) suite(name string) *check.Suite {
 		Home: w.home, Repo: w.repo, Checks: w.Spec.Checks, AllowFailing: w.Spec.AllowFailing,
 		LogDir: w.home.Path("jobs", w.Spec.ID, name), CacheKey: string(provision), Secrets: w.secrets,
 		Workspace: func(ctx context.Context, commit string) (string, []string, error) {
-			dir, err := w.readyCheckout(ctx, "checks", checkout.ForChecks, commit, true)
+			dir, err := w.readyCheckout(ctx, checksCheckout, checkout.ForChecks, commit, true)
 			if err != nil {
 				return "", nil, err
 			}
@@ -27,7 +29,15 @@ func (w *Worker) suite(name string) *check.Suite {
 	}
 }
 
+// shareChecksCheckout lets a child's siblings check in its checkout while its agents work, so that a plan sets up few.
+func (w *Worker) shareChecksCheckout(ctx context.Context) {
+	if w.Spec.Parent != "" {
+		_ = w.pool.Return(ctx, w.Spec.ID, checksCheckout) // otherwise it goes back when the child ends
+	}
+}
+
 func (w *Worker) baseline(ctx context.Context, s *State, step Step) (Result, account, error) {
+	defer w.shareChecksCheckout(ctx)
 	baseline, err := w.suite(step.Key).Baseline(ctx, s.Base)
 	said := account{Baseline: baseline}
 	if failing := baseline.Failing(); len(failing) > 0 {
@@ -57,6 +67,7 @@ func (w *Worker) check(ctx context.Context, s *State, step Step) (Result, accoun
 			}
 		})
 	}
+	defer w.shareChecksCheckout(ctx)
 	return checked(w.suite(step.Key).Verify(ctx, s.Base, s.Head, w.account(s.Baseline).Baseline))
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/check"
 	"github.com/convene-dev/convene/internal/checkout"
+	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/harness"
 	"github.com/convene-dev/convene/internal/plain"
@@ -117,7 +118,7 @@ func (w *Worker) prepareTurn(ctx context.Context, s *State, step Step) (dir *che
 	})
 	group.Go(func() error {
 		if _, err := w.Papers.Get(treePaper(step.Round - 1)); errors.Is(err, fs.ErrNotExist) {
-			if before, err := w.repo.Fingerprint(ctx); err == nil {
+			if before, err := w.repo.Fingerprint(ctx, config.ProjectFolderNames...); err == nil {
 				return putPaper(w.Papers, treePaper(step.Round-1), before)
 			}
 		}
@@ -139,7 +140,7 @@ func (w *Worker) strayEdits(ctx context.Context, step Step) []string {
 	if getPaper(w.Papers, treePaper(step.Round-1), &before) != nil {
 		return nil
 	}
-	after, err := w.repo.Fingerprint(ctx)
+	after, err := w.repo.Fingerprint(ctx, config.ProjectFolderNames...)
 	if err != nil {
 		return nil
 	}
