@@ -56,12 +56,8 @@ func (m *Manager) Assign(ctx context.Context, request Request, span, dir string)
 			return nil, err
 		}
 		prompt.SaveTo = answerFile(dir, i+1)
-		text, err := render("review.md", prompt)
-		if err != nil {
-			return nil, err
-		}
 		files = append(files, strings.TrimSuffix(prompt.SaveTo, ".json")+".md")
-		if err := textfile.Write(files[i], []byte(text), 0o600); err != nil {
+		if err := textfile.Write(files[i], []byte(prompt.String()), 0o600); err != nil {
 			return nil, err
 		}
 	}

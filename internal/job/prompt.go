@@ -1,14 +1,11 @@
 package job
 
 import (
-	"embed"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
-	"text/template"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -16,55 +13,19 @@ import (
 	"github.com/convene-dev/convene/internal/record"
 )
 
-//go:embed prompts
-var promptFiles embed.FS
+// paragraphs is a prompt being written. Prompts do without text/template, whose look-up of methods by name makes the
+// linker keep every exported method in the program, and so slows every start.
+type paragraphs []string
 
-var prompts = sync.OnceValue(func() *template.Template {
-	functions := template.FuncMap{"fence": fence, "list": bulletList, "findings": findingList}
-	return template.Must(template.New("").Funcs(functions).ParseFS(promptFiles, "prompts/*.md"))
-})
+func (p *paragraphs) add(texts ...string) { *p = append(*p, texts...) }
 
-// implementPrompt fills prompts/implement.md. A conversation that is resumed gets only what is new to it.
-type implementPrompt struct {
-	Introduce       bool
-	Brief, Base     string
-	Messages        []string
-	Checks          []config.Check
-	Reviewed        bool
-	Files           []string
-	CutShort, Empty bool
-	Merged          bool
-	Conflicts       []string
-	Baseline        string
-	Failures        string
-	Findings        []record.Finding
-	// Convene is how the agent's shell starts this program.
-	Convene string
+func (p *paragraphs) addIf(applies bool, texts ...string) {
+	if applies {
+		p.add(texts...)
+	}
 }
 
-// reviewPrompt fills prompts/review.md. The patch covers Since..Head.
-type reviewPrompt struct {
-	Introduce, Again  bool
-	Problem           string
-	PlanID            string
-	Base, Since, Head string
-	Seat              int
-	Focus             Focus
-	Brief             string
-	Messages, Replies []string
-	Instructions      []instruction
-	Checks            string
-	Expectations      []string
-	Findings          []record.Finding
-	Restored, Files   []string
-	Patch, PatchFile  string
-	PatchLines        int
-	Redacted          bool
-	// SaveTo is set for a seat that a host runs.
-	SaveTo string
-}
-
-type instruction struct{ Path, Text string }
+func (p *paragraphs) String() string { return strings.TrimSpace(strings.Join(*p, "\n\n")) + "\n" }
 
 // ownCommand is "convene", unless the user started a copy that is not on PATH.
 func ownCommand() string {
@@ -79,12 +40,6 @@ func ownCommand() string {
 		}
 	}
 	return "convene"
-}
-
-func render[T implementPrompt | reviewPrompt](name string, data T) (string, error) {
-	var text strings.Builder
-	err := prompts().ExecuteTemplate(&text, name, data)
-	return strings.TrimSpace(text.String()) + "\n", err
 }
 
 // fence quotes text with more backticks than it holds in a row, so that nothing in it can close the quotation.
@@ -110,6 +65,16 @@ func bulletList(paths []string) string {
 	}
 	if len(paths) > maxListed {
 		lines = append(lines, fmt.Sprintf("- and %d more", len(paths)-maxListed))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func checkList(checks []config.Check) string {
+	lines := make([]string, len(checks))
+	for i, check := range checks {
+		if lines[i] = "- `" + check.Run + "`"; check.Final {
+			lines[i] += " (only once the change is approved)"
+		}
 	}
 	return strings.Join(lines, "\n")
 }

@@ -127,8 +127,8 @@ func (w *Worker) prepareTurn(ctx context.Context, s *State, step Step) (dir *che
 	if err := group.Wait(); err != nil {
 		return nil, "", err
 	}
-	prompt, err = render("implement.md", w.implementPrompt(ctx, s, step))
-	return dir, prompt, cmp.Or(err, w.Err())
+	prompt = w.implementPrompt(ctx, s, step).String()
+	return dir, prompt, w.Err()
 }
 
 // treePaper holds the user's working tree as it was before a round. The plan's own look serves the first.

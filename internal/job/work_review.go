@@ -133,8 +133,8 @@ func (w *Worker) seatRequest(ctx context.Context, s *State, step Step, call Call
 	if prompt.PatchFile != "" {
 		request.ReadDirs = []string{exhibit.dir}
 	}
-	request.Prompt, err = render("review.md", prompt)
-	return request, cmp.Or(err, w.Err())
+	request.Prompt = prompt.String()
+	return request, w.Err()
 }
 
 func (w *Worker) consolidate(_ context.Context, s *State, _ Step) (Result, account, error) {
