@@ -43,7 +43,7 @@ func workshopFiles(scale int) map[string]string {
 		"agents/architect.txt":             `{"goal": "Two files", "children": [{"name": "a", "brief": "One"}, {"name": "b", "brief": "Two", "depends_on": ["a"]}]}`,
 		"agents/codex.explore.sh":          "sleep 60",
 		"bin/gh":                           "#!/bin/sh\ncat >/dev/null; echo https://example.com/pull/1\n",
-		"batch.json":                       `{"role": "explore", "model": "claude", "tasks": [` + strings.Repeat(`{"task": "hi"}, `, 3*scale-1) + `{"task": "hi"}]}`,
+		"batch.json":                       `{"role": "explore", "model": "claude", "tasks": ` + tasksOf(3*scale) + "}",
 		"outcomes.csv":                     "task,model,resolved,cost_usd\n" + outcomes.String(),
 		"models.csv":                       "model,price_in,price_out\nsmall,0.3,1.2\nlarge,5,25\n",
 		"repo/.convene/config.yaml":        "checks: [\"true\"]\n",

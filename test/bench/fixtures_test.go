@@ -101,3 +101,8 @@ func storeJobs(b *testing.B, w *testkit.World, count int) {
 		must(b, db.RecordRoutedJob(b.Context(), routed, func([]byte) ([]byte, error) { return []byte("{}"), nil }))
 	}
 }
+
+// tasksOf is a batch's list of that many runs.
+func tasksOf(count int) string {
+	return "[" + strings.Repeat(`{"task": "hi"}, `, count-1) + `{"task": "hi"}]`
+}

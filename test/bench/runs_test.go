@@ -77,25 +77,34 @@ func BenchmarkResultWait(b *testing.B) {
 }
 
 // BenchmarkSupervisorMemory is a supervisor's peak resident size while its agent prints a great deal.
+// The floor of its time is copying the same output to a file.
 func BenchmarkSupervisorMemory(b *testing.B) {
 	const seventyMB = `head -c 70000000 /dev/zero | tr '\0' x`
 	text := strings.Repeat("Some ordinary words, as an agent would write them. ", 20)
 	claudeLine := `{"type":"assistant","message":{"content":[{"type":"text","text":"` + text + `"}]}}`
 	codexLine := `{"type":"item.completed","item":{"type":"agent_message","text":"` + text + `"}}`
-	gigabyteOf := func(line string) string { return "yes '" + line + "' | head -n " + strconv.Itoa(1e9/len(line)) }
+	streamOf := func(size int, line string) string {
+		return "yes '" + line + "' | head -n " + strconv.Itoa(size/len(line))
+	}
 	for _, variant := range []struct{ name, model, script, end string }{
-		{"1GB-stream", "claude", gigabyteOf(claudeLine), claudeResult},
-		{"1GB-stream-priced", "codex/gpt-5.5", gigabyteOf(codexLine), codexResult},
+		{"100MB-stream", "claude", streamOf(1e8, claudeLine), claudeResult},
+		{"1GB-stream", "claude", streamOf(1e9, claudeLine), claudeResult},
+		{"1GB-stream-priced", "codex/gpt-5.5", streamOf(1e9, codexLine), codexResult},
 		{"70MB-line", "claude", `printf '{"type":"assistant","message":{"content":[{"type":"text","text":"'; ` + seventyMB + `; echo '"}]}}'`, claudeResult},
 		{"70MB-result", "claude", `printf '{"type":"result","num_turns":1,"result":"'; ` + seventyMB + `; echo '"}'`, ""},
 	} {
 		b.Run(variant.name, func(b *testing.B) {
 			w := testkit.New(b, programs)
 			w.Write(b, "agents/agent.raw", variant.script+"\necho '"+variant.end+"'\n")
-			for b.Loop() {
-				reportPeak(b, w, func() { w.Must(b, "sh", "-c", "peak convene exec hi --model "+variant.model+" >/dev/null") })
-			}
-			b.ReportMetric(0, "ns/op")
+			var floors, works []time.Duration
+			repeat(b, 0, func() {
+				floors = append(floors, timed(func() { w.Must(b, "sh", "-c", "sh ../agents/agent.raw | cat >../copy") }))
+				must(b, os.Remove(w.Path("copy")))
+				reportPeak(b, w, func() {
+					works = append(works, timed(func() { w.Must(b, "sh", "-c", "peak convene exec hi --model "+variant.model+" >/dev/null") }))
+				})
+			})
+			reportBeside(b, "copies", floors, works)
 		})
 	}
 }

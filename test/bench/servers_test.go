@@ -4,7 +4,6 @@ package bench_test
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,29 +15,23 @@ import (
 
 // atBothSizes gives a world whose agents answer at once, with 20 or 200 runs, tasks and trusted folders, and 2 or 20 jobs.
 func atBothSizes(b *testing.B, bench func(b *testing.B, w *testkit.World, scale int)) {
-	for _, scale := range []int{1, 10} {
-		b.Run(fmt.Sprintf("x%d", scale), func(b *testing.B) {
-			w := projectWithTasks(b, 20*scale)
-			w.Write(b, "agents/implement.sh", "echo $STANDIN_CALL > made; echo Made.")
-			w.Commit(b)
-			instantAgent(b, w, "claude", claudeResult)
-			settings := "trusted_folders:\n"
-			for i := range 20 * scale {
-				w.Write(b, fmt.Sprintf("tmp/%d/file", i), "")
-				settings += fmt.Sprintf("  - %s/%d\n", w.Path("tmp"), i)
-				w.Must(b, "convene", "exec", "hi", "--model", "claude")
-			}
-			for range 2 * scale {
-				w.Must(b, "convene", "run", "x", "--check", "true", "--model", "codex", "--reviewer", "codex")
-			}
-			w.Write(b, "home/.convene/config.yaml", settings)
-			bench(b, w, scale)
-		})
-	}
-}
-
-func tasksOf(count int) string {
-	return "[" + strings.Repeat(`{"task": "hi"}, `, count-1) + `{"task": "hi"}]`
+	atScales(b, func(b *testing.B, scale int) {
+		w := projectWithTasks(b, 20*scale)
+		w.Write(b, "agents/implement.sh", "echo $STANDIN_CALL > made; echo Made.")
+		w.Commit(b)
+		instantAgent(b, w, "claude", claudeResult)
+		settings := "trusted_folders:\n"
+		for i := range 20 * scale {
+			w.Write(b, fmt.Sprintf("tmp/%d/file", i), "")
+			settings += fmt.Sprintf("  - %s/%d\n", w.Path("tmp"), i)
+			w.Must(b, "convene", "exec", "hi", "--model", "claude")
+		}
+		for range 2 * scale {
+			w.Must(b, "convene", "run", "x", "--check", "true", "--model", "codex", "--reviewer", "codex")
+		}
+		w.Write(b, "home/.convene/config.yaml", settings)
+		bench(b, w, scale)
+	})
 }
 
 func BenchmarkMCP(b *testing.B) {
@@ -71,6 +64,7 @@ func BenchmarkMCP(b *testing.B) {
 						b.Fatal(result)
 					}
 				})
+				reportServerPeak(b, c.Process)
 			})
 		}
 		w.Write(b, "agents/explore.sh", "sleep 60")
@@ -121,13 +115,18 @@ func BenchmarkRPC(b *testing.B) {
 			{"parent_turn", func() { c.Data("parent_turn", "") }},
 			{"attach", func() { ends("attach", testkit.Member("agentId", id)) }},
 		} {
-			b.Run(one.name, func(b *testing.B) { beside(b, "E", empty, one.work) })
+			b.Run(one.name, func(b *testing.B) {
+				beside(b, "E", empty, one.work)
+				reportServerPeak(b, c.Process)
+			})
 		}
-		for mode, items := range map[string]string{"task": `"hi"`, "tasks": tasksOf(3 * scale), "chain": tasksOf(3 * scale)} {
+		for _, shape := range [][2]string{{"task", `"hi"`}, {"tasks", tasksOf(3 * scale)}, {"chain", tasksOf(3 * scale)}} {
+			mode, items := shape[0], shape[1]
 			arguments := fmt.Sprintf(`"agent": "explore", "model": "claude", %q: %s`, mode, items)
 			w.Write(b, "batch.json", "{"+arguments+"}")
 			b.Run("spawn/"+mode, func(b *testing.B) {
 				beside(b, "cli", func() { w.Must(b, "convene", "batch", "../batch.json") }, func() { ends("spawn", arguments) })
+				reportServerPeak(b, c.Process)
 			})
 		}
 		w.Write(b, "agents/explore.sh", "sleep 60")
@@ -153,13 +152,9 @@ func BenchmarkRPCRelay(b *testing.B) {
 			w.Must(b, "convene", "result", id, "--wait")
 			for c.Next().Get("type").Str != "background_agent_end" {
 			}
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.Process.Process.Pid))
 			attach := fmt.Sprintf(`echo '{"type": "attach", "agentId": %q}' | convene rpc > /dev/null`, id)
 			beside(b, "cli", func() { w.Must(b, "sh", "-c", "convene messages "+id+" > /dev/null") }, func() { w.Must(b, "sh", "-c", attach) })
-			if _, peak, found := strings.Cut(string(status), "VmHWM:"); found {
-				kilobytes, _ := strconv.ParseFloat(strings.Fields(peak)[0], 64)
-				b.ReportMetric(kilobytes/1024, "MiB")
-			}
+			reportServerPeak(b, c.Process)
 		})
 	}
 }

@@ -34,14 +34,13 @@ func drawn(condition string) string {
 }
 
 func reportMilliseconds(b *testing.B, times []float64) {
-	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(times), "ms")
 	b.ReportMetric(slices.Max(times), "worst-ms")
 }
 
 // BenchmarkDashboardInChromium times each page from the click to its paint. It needs -tags real.
 func BenchmarkDashboardInChromium(b *testing.B) {
-	w, job, long := busyHome(b)
+	w, job, long := busyHome(b, 10)
 	ui := w.Dashboard(b, "ui")
 	const arrived = `document.querySelector("main").dataset.address === location.hash`
 	const lastEvent = `document.querySelector(".events")?.textContent.includes("event 100000")`
@@ -53,13 +52,13 @@ func BenchmarkDashboardInChromium(b *testing.B) {
 		b.Run(page[0], func(b *testing.B) {
 			tab := browser.Open(b, ui.URL)
 			var times, costs []float64
-			for b.Loop() {
+			repeat(b, 10*time.Second, func() {
 				tab.Visit("#/nowhere")
 				before := tab.CPUSeconds()
 				times = append(times, browser.Eval[float64](tab, fmt.Sprintf(
 					`((start) => (location.hash = "#/%s", %s.then(() => performance.now() - start)))(performance.now())`, page[1], drawn(page[2]))))
 				costs = append(costs, 1000*(tab.CPUSeconds()-before))
-			}
+			})
 			reportMilliseconds(b, times)
 			b.ReportMetric(median(costs), "page-cpu-ms")
 		})
@@ -67,10 +66,10 @@ func BenchmarkDashboardInChromium(b *testing.B) {
 	b.Run("transcript-from-a-blank-tab", func(b *testing.B) {
 		tab := browser.Open(b, "about:blank")
 		var times []float64
-		for b.Loop() {
+		repeat(b, 10*time.Second, func() {
 			tab.Do(chromedp.Navigate("about:blank"), chromedp.Navigate(ui.URL+"#/runs/"+long))
 			times = append(times, browser.Eval[float64](tab, drawn(lastEvent)+".then(() => performance.now())"))
-		}
+		})
 		reportMilliseconds(b, times)
 	})
 	b.Run("idle-with-the-overview-open", func(b *testing.B) {
@@ -92,10 +91,7 @@ func reportIdleCPU(b *testing.B, ui *testkit.Dashboard) {
 		return user + system
 	}
 	before, start := hundredths(), time.Now()
-	for b.Loop() {
-		time.Sleep(2 * time.Second)
-	}
-	b.ReportMetric(0, "ns/op")
+	repeat(b, 0, func() { time.Sleep(10 * time.Second) }) // two of the page's refreshes
 	b.ReportMetric(float64(hundredths()-before)/time.Since(start).Seconds(), "%-of-a-core")
 }
 
@@ -114,13 +110,13 @@ func BenchmarkDashboardEventDelay(b *testing.B) {
 	tab := browser.Open(b, w.Dashboard(b, "ui").URL+"#/runs/"+id)
 	tab.See(".event", "Started")
 	var delays []float64
-	for b.Loop() {
+	repeat(b, 10*time.Second, func() {
 		text := fmt.Sprintf("line %d.", len(delays))
 		browser.Eval[bool](tab, "!!(window.seen = "+drawn(fmt.Sprintf("document.body.textContent.includes(%q)", text))+".then(Date.now))")
 		time.Sleep(rand.N(200 * time.Millisecond)) // out of step with the server's looks
 		said := time.Now()
 		fmt.Fprintf(agent, `{"type":"assistant","message":{"content":[{"type":"text","text":%q}]}}`+"\n", text)
 		delays = append(delays, browser.Eval[float64](tab, "window.seen")-float64(said.UnixMilli()))
-	}
+	})
 	reportMilliseconds(b, delays)
 }
