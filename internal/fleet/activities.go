@@ -125,7 +125,9 @@ func (m *member) step(ctx context.Context, o order) (outcome, error) {
 			return outcome{}, err
 		}
 		defer earlier.Release()
-		m.skipStoppedRuns(&step.Calls[0])
+		if step.Allowance.USD == 0 && step.Allowance.Tokens == 0 { // else what the stopped run spent has to be counted
+			m.skipStoppedRuns(&step.Calls[0])
+		}
 		m.log.Info(string(step.Kind), "job", o.Job, "model", step.Calls[0].Model.String(), "run", step.Calls[0].RunID)
 	}
 	commits := commitsOf(o.State)

@@ -78,11 +78,11 @@ func (f follower) watch(ctx, stop context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	id, stopRequested := f.held.State.Workflow, stop.Done()
-	if run, err := f.temporal.DescribeWorkflowExecution(ctx, id, ""); isNotFound(err) {
+	if run, err := f.temporal.DescribeWorkflow(ctx, id, ""); isNotFound(err) {
 		return f.recover(ctx, stop)
 	} else if err != nil {
 		return err
-	} else if run.WorkflowExecutionInfo.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+	} else if run.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		return f.collect(ctx, f.result(ctx, id))
 	}
 	ended := make(chan ending, 1)
