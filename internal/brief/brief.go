@@ -13,7 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/redact"
 	"github.com/convene-dev/convene/internal/task"
@@ -150,7 +150,7 @@ func nestedInstructions(p *task.Project, entry task.Entry) []source {
 		dir = filepath.Dir(dir)
 	}
 	var found []source
-	for ; config.Within(entry.TrustRoot, dir); dir = filepath.Dir(dir) {
+	for ; fspath.Within(entry.TrustRoot, dir); dir = filepath.Dir(dir) {
 		for _, name := range []string{".claude/CLAUDE.md", "CLAUDE.md", "AGENTS.md"} {
 			if file := p.Locate(filepath.Join(dir, name)); file.Problem == "" {
 				file.Reason = "instructions for " + entry.Path

@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 )
 
@@ -21,7 +21,7 @@ const PreCommitHook = "git hook run pre-commit"
 // findHook returns the path of the pre-commit hook that git would run in repo, or "".
 func findHook(repo *git.Repo) string {
 	settings, _ := repo.Config()
-	dir := cmp.Or(config.ExpandTilde(settings["core.hookspath"]), filepath.Join(repo.CommonDir, "hooks"))
+	dir := cmp.Or(fspath.ExpandTilde(settings["core.hookspath"]), filepath.Join(repo.CommonDir, "hooks"))
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(repo.Root, dir)
 	}
@@ -30,7 +30,7 @@ func findHook(repo *git.Repo) string {
 		return ""
 	}
 	// husky has a stub for every hook, which does nothing without a script beside its folder.
-	if _, err := os.Stat(huskyScript(hook)); err != nil {
+	if !fspath.Exists(huskyScript(hook)) {
 		return ""
 	}
 	return hook
@@ -60,9 +60,9 @@ func stageForHook(ctx context.Context, repo *git.Repo, base string, e *execution
 		return err
 	}
 	source, target := filepath.Dir(hook), ""
-	if config.Within(repo.CommonDir, source) {
+	if fspath.Within(repo.CommonDir, source) {
 		target = filepath.Join(workspace.GitDir, "convene-hooks")
-	} else if config.Within(repo.Root, source) {
+	} else if fspath.Within(repo.Root, source) {
 		target = filepath.Join(e.dir, strings.TrimPrefix(source, repo.Root))
 	}
 	if target != "" {

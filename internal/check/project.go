@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 )
 
@@ -35,7 +36,7 @@ func ForProject(files fs.FS, repo *git.Repo, folder string, configured []config.
 	dir := "."
 	if repo != nil && folder != "" {
 		parent, _ := filepath.EvalSymlinks(filepath.Dir(folder))
-		if relative, err := filepath.Rel(repo.Root, parent); err == nil && filepath.IsLocal(relative) {
+		if relative, ok := fspath.Below(repo.Root, parent); ok {
 			dir = filepath.ToSlash(relative)
 		}
 	}

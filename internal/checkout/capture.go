@@ -10,13 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 )
 
 // capture brings the index up to date with the files, which were last those of from, and returns its tree.
 func (t *tree) capture(ctx context.Context, from string) (string, error) {
 	_ = os.Remove(t.index + ".lock")
-	if exists(t.index) {
+	if fspath.Occupied(t.index) {
 		if tree, err := t.stageAll(ctx, from); err == nil || ctx.Err() != nil {
 			return tree, err
 		}
@@ -89,7 +90,7 @@ func (t *tree) stageAll(ctx context.Context, from string) (string, error) {
 func (t *tree) ignoredByChoice(ctx context.Context) (forced, dropped []string) {
 	theirIndex := t.path(".git/index")
 	theirs, err := os.Lstat(theirIndex)
-	if err != nil || !theirs.Mode().IsRegular() || !exists(t.path(".git/"+markerFile)) {
+	if err != nil || !theirs.Mode().IsRegular() || !fspath.Occupied(t.path(".git/"+markerFile)) {
 		return nil, nil
 	}
 	if ours, err := os.Stat(t.index); err != nil || ours.ModTime().Equal(theirs.ModTime()) {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/textfile"
@@ -73,7 +74,7 @@ func (c *Checkout) locked(ctx context.Context, work func() error) error {
 
 func (c *Checkout) record() error { return writeBook(c.slot.books("state.json"), c.state) }
 
-func (c *Checkout) present() bool { return isDir(c.Dir) }
+func (c *Checkout) present() bool { return fspath.IsPlainDir(c.Dir) }
 
 // mend puts back a checkout that was deleted while its borrower had it.
 func (c *Checkout) mend(ctx context.Context) error {

@@ -11,25 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// isDir is false for a link to a directory.
-func isDir(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.IsDir()
-}
-
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
 
 // readDir lists what it can of a directory, in no order.
 func readDir(path string) []fs.DirEntry {
@@ -92,7 +76,7 @@ func writeBook[T any](path string, record T) error {
 func makeParents(root, name string) error {
 	parts := strings.Split(name, "/")
 	for _, part := range parts[:len(parts)-1] {
-		if root = filepath.Join(root, part); !isDir(root) {
+		if root = filepath.Join(root, part); !fspath.IsPlainDir(root) {
 			if err := errors.Join(removeAll(root), os.Mkdir(root, 0o777)); err != nil {
 				return err
 			}

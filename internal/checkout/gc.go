@@ -9,6 +9,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/disk"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 )
 
@@ -115,7 +116,7 @@ func rescueAndDelete(ctx context.Context, s slot) (rescued []string, err error) 
 			return errLeasedAgain
 		}
 		if s.Kind == ForAgent && c.state.Ready && c.present() {
-			if !isDir(s.CommonDir) {
+			if !fspath.IsPlainDir(s.CommonDir) {
 				return fmt.Errorf("%s has moved or gone, so this may be the only copy of some work; delete it yourself if it is not", s.Root)
 			}
 			if _, err := c.secure(ctx); err != nil {

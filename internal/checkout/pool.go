@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/textfile"
@@ -151,7 +152,7 @@ func (p *Pool) choose(slots []slot, owner, name string, kind Kind) slot {
 		switch {
 		case s.Kind != kind:
 			return 0
-		case same && (s.Held || s.CommonDir == p.repo.CommonDir || !exists(s.CommonDir)): // The repository may have moved.
+		case same && (s.Held || s.CommonDir == p.repo.CommonDir || !fspath.Occupied(s.CommonDir)): // The repository may have moved.
 			return 4
 		case s.Held || s.CommonDir != p.repo.CommonDir:
 			return 0
@@ -169,7 +170,7 @@ func (p *Pool) choose(slots []slot, owner, name string, kind Kind) slot {
 		}
 	}
 	// A directory that no record explains may hold work.
-	for best.Kind == "" && (exists(best.books("lease.json")) || exists(best.parent())) {
+	for best.Kind == "" && (fspath.Occupied(best.books("lease.json")) || fspath.Occupied(best.parent())) {
 		best.number++
 	}
 	return best
@@ -216,9 +217,9 @@ func (p *Pool) free(ctx context.Context, owner string, names []string) (after []
 // Find returns the root of the repository whose checkout holds dir.
 func Find(home config.Home, dir string) (root string, ok bool) {
 	slots, _ := readSlots(home)
-	dir = realPath(dir)
+	dir = fspath.Real(dir)
 	for _, s := range slots {
-		if s.Kind != "" && config.Within(realPath(s.dir()), dir) {
+		if s.Kind != "" && fspath.Within(fspath.Real(s.dir()), dir) {
 			return s.Root, true
 		}
 	}

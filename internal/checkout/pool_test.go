@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 func TestSlotsAreDistinctAndThePoolIsTrimmed(t *testing.T) {
@@ -77,7 +79,7 @@ func TestGCNeverRemovesTheOnlyCopy(t *testing.T) {
 	f.ok(os.RemoveAll(f.repo.Root))
 
 	results := must(GC(t.Context(), f.home, func(owner string) bool { return owner == "live" }))
-	if !exists(live.Dir) || exists(dead.Dir) || !exists(newer.Dir) || !exists(orphan.Dir) ||
+	if !fspath.Occupied(live.Dir) || fspath.Occupied(dead.Dir) || !fspath.Occupied(newer.Dir) || !fspath.Occupied(orphan.Dir) ||
 		len(results[1].Rescued) != 1 || !strings.Contains(results[3].Reason, "only copy") {
 		t.Errorf("got %+v", results)
 	}

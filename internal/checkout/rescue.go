@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 )
 
@@ -107,7 +108,7 @@ func (t *tree) adopt(ctx context.Context, theirs *git.Repo, commit string) error
 // borrowersRepo returns the tree's own .git, made safe to read, or nil if it holds no object of its own.
 func (t *tree) borrowersRepo() *git.Repo {
 	gitDir := t.path(".git")
-	if !isDir(gitDir) || !isDir(filepath.Join(gitDir, "objects")) {
+	if !fspath.IsPlainDir(gitDir) || !fspath.IsPlainDir(filepath.Join(gitDir, "objects")) {
 		return nil
 	}
 	hasObjects := len(readDir(filepath.Join(gitDir, "objects", "pack"))) > 0 ||

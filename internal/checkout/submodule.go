@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/proc"
 )
@@ -39,7 +40,7 @@ func (t *tree) declared(ctx context.Context, from ...string) []submodule {
 }
 
 func (t *tree) declaresSubmodule(ctx context.Context, dir string) bool {
-	return exists(t.path(modulesFile)) &&
+	return fspath.Occupied(t.path(modulesFile)) &&
 		slices.ContainsFunc(t.declared(ctx, "--file", t.path(modulesFile)), func(m submodule) bool { return m.path == dir })
 }
 
@@ -117,9 +118,9 @@ func (t *tree) submoduleSource(ctx context.Context, module submodule) (*git.Repo
 		return nil, nil
 	}
 	var usersCopy *git.Repo
-	if dir := filepath.Join(t.source.Root, module.path); exists(filepath.Join(dir, ".git")) {
+	if dir := filepath.Join(t.source.Root, module.path); fspath.Occupied(filepath.Join(dir, ".git")) {
 		usersCopy, _ = git.Open(ctx, dir)
-	} else if dir := filepath.Join(t.source.CommonDir, "modules", module.name); filepath.IsLocal(module.name) && isDir(dir) {
+	} else if dir := filepath.Join(t.source.CommonDir, "modules", module.name); filepath.IsLocal(module.name) && fspath.IsPlainDir(dir) {
 		usersCopy = git.At(dir)
 	}
 	if usersCopy != nil {
@@ -134,7 +135,7 @@ func (t *tree) submoduleSource(ctx context.Context, module submodule) (*git.Repo
 	}
 	defer lock.Release()
 	ours := git.At(dir)
-	if !isDir(filepath.Join(dir, "objects")) {
+	if !fspath.IsPlainDir(filepath.Join(dir, "objects")) {
 		if _, err := t.source.Run(ctx, "init", "--quiet", "--bare", "--template=", dir); err != nil {
 			return nil, err
 		}
@@ -180,7 +181,7 @@ func (t *tree) submoduleURL(module submodule) string {
 func (t *tree) captureSubmodules(ctx context.Context, from string) (map[string]string, error) {
 	commits := map[string]string{}
 	for _, module := range t.submodules(ctx, from) {
-		if !isDir(t.path(module.path)) {
+		if !fspath.IsPlainDir(t.path(module.path)) {
 			continue
 		}
 		if !slices.Contains(t.checkedOut(), module.path) {
@@ -235,7 +236,7 @@ func (t *tree) commitInside(ctx context.Context, from string) (string, error) {
 		return from, err
 	}
 	// The borrower may have moved the submodule to another commit, or made one.
-	if isDir(t.path(".git")) && t.writeSettings() == nil {
+	if fspath.IsPlainDir(t.path(".git")) && t.writeSettings() == nil {
 		theirs := git.At(t.path(".git"))
 		defer theirs.Close()
 		if head, err := theirs.ReadCommit(ctx, "HEAD"); err == nil && head.Tree == tree && t.adopt(ctx, theirs, head.ID) == nil {

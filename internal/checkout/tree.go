@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 )
 
@@ -48,7 +49,7 @@ func (s survey) clean() bool { return !s.damaged && !s.modified && len(s.untrack
 
 func (t *tree) survey(ctx context.Context) survey {
 	_ = os.Remove(t.index + ".lock") // Left by a killed git: the checkout's lock admits no live one.
-	if !exists(t.index) {
+	if !fspath.Occupied(t.index) {
 		t.unlock()
 		return survey{damaged: true}
 	}
@@ -85,7 +86,7 @@ func (t *tree) provided(name string) bool {
 // isBuildCache spots Cargo's output, which is slow to rebuild and which Cargo itself checks against the sources.
 func (t *tree) isBuildCache(name string) bool {
 	return t.checkout.slot.Kind == ForChecks && path.Base(name) == "target" &&
-		exists(t.path(name+"/CACHEDIR.TAG")) && exists(t.path(path.Dir(name)+"/Cargo.toml"))
+		fspath.Occupied(t.path(name+"/CACHEDIR.TAG")) && fspath.Occupied(t.path(path.Dir(name)+"/Cargo.toml"))
 }
 
 // unlock gives the user back every directory that was made read-only or unreadable, which git would pass
@@ -189,7 +190,7 @@ func (t *tree) removeExceptProvided(name string) error {
 	}
 	provided := t.checkout.state.Provided
 	at, _ := slices.BinarySearch(provided, t.prefix+name+"/")
-	if at == len(provided) || !strings.HasPrefix(provided[at], t.prefix+name+"/") || !isDir(t.path(name)) {
+	if at == len(provided) || !strings.HasPrefix(provided[at], t.prefix+name+"/") || !fspath.IsPlainDir(t.path(name)) {
 		return removeAll(t.path(name))
 	}
 	var errs []error

@@ -8,6 +8,8 @@ import (
 	"runtime"
 
 	"github.com/spf13/cobra"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 func shimsCommand(a *app) *cobra.Command {
@@ -26,7 +28,7 @@ func shimsCommand(a *app) *cobra.Command {
 			for _, link := range links {
 				a.printf("%s\n", link)
 			}
-			if found, _ := exec.LookPath(shims[0].name()); !isSameFile(found, links[0]) {
+			if found, _ := exec.LookPath(shims[0].name()); !fspath.Same(found, links[0]) {
 				a.notef("Put %s first on PATH to call them by name.\n", filepath.Dir(links[0]))
 			}
 			return nil
@@ -43,7 +45,7 @@ func linkShims(dir string) (links []string, err error) {
 		return nil, err
 	}
 	// A package manager's link on PATH survives upgrades, and its target does not.
-	if onPath, err := exec.LookPath("convene"); err == nil && isSameFile(onPath, self) {
+	if onPath, err := exec.LookPath("convene"); err == nil && fspath.Same(onPath, self) {
 		self = onPath
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
@@ -56,7 +58,7 @@ func linkShims(dir string) (links []string, err error) {
 	for _, s := range shims {
 		link := filepath.Join(dir, s.name()+extension)
 		target, _ := os.Readlink(link)
-		if _, err := os.Lstat(link); err == nil && filepath.Base(target) != "convene" && !isSameFile(link, self) {
+		if _, err := os.Lstat(link); err == nil && filepath.Base(target) != "convene" && !fspath.Same(link, self) {
 			return nil, fmt.Errorf("%s exists and is not convene's; remove it, or choose another directory", link)
 		}
 		links = append(links, link)
@@ -74,10 +76,4 @@ func linkShims(dir string) (links []string, err error) {
 		}
 	}
 	return links, nil
-}
-
-func isSameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }

@@ -6,7 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // ErrRelativePath refuses a trusted folder whose meaning would depend on the current directory.
@@ -20,7 +21,7 @@ func (u User) TrustRoot(dir string) string {
 		return ""
 	}
 	for _, root := range u.TrustRoots() {
-		if Within(root, target) {
+		if fspath.Within(root, target) {
 			return root
 		}
 	}
@@ -50,7 +51,7 @@ func (u User) Trusts(dir string) bool { return u.TrustRoot(dir) != "" }
 
 // ResolveTrusted returns the real folder that an entry of trusted_folders names. An entry that fails grants nothing.
 func ResolveTrusted(entry string) (string, error) {
-	path := ExpandTilde(entry)
+	path := fspath.ExpandTilde(entry)
 	if !filepath.IsAbs(path) {
 		return "", fmt.Errorf("%q is %w; write it from / or ~", entry, ErrRelativePath)
 	}
@@ -75,7 +76,7 @@ func Trust(home Home, dir string) (added string, err error) {
 		added = root
 		return append(slices.DeleteFunc(user.TrustedFolders, func(entry string) bool {
 			below, err := ResolveTrusted(entry)
-			return err == nil && Within(root, below)
+			return err == nil && fspath.Within(root, below)
 		}), root)
 	})
 	return added, err
@@ -87,7 +88,7 @@ func Untrust(home Home, dir string) (removed []string, err error) {
 	path := absolute(dir)
 	err = editTrusted(home, func(user User) []string {
 		return slices.DeleteFunc(user.TrustedFolders, func(entry string) bool {
-			grants := entry == dir || filepath.Clean(ExpandTilde(entry)) == path || User{TrustedFolders: []string{entry}}.Trusts(path)
+			grants := entry == dir || filepath.Clean(fspath.ExpandTilde(entry)) == path || User{TrustedFolders: []string{entry}}.Trusts(path)
 			if grants {
 				removed = append(removed, entry)
 			}
@@ -107,7 +108,7 @@ func ForgetTrusted(home Home, entry string) (removed bool, err error) {
 }
 
 func absolute(dir string) string {
-	if path, err := filepath.Abs(ExpandTilde(dir)); err == nil {
+	if path, err := filepath.Abs(fspath.ExpandTilde(dir)); err == nil {
 		return path
 	}
 	return dir
@@ -121,20 +122,4 @@ func editTrusted(home Home, change func(User) []string) error {
 		}
 		return []Change{{Key: "trusted_folders", Value: change(user)}}, nil
 	}, func([]byte) error { return nil })
-}
-
-// Within reports whether path is root or lies below it. It compares names and resolves no links.
-func Within(root, path string) bool {
-	relative, err := filepath.Rel(root, path)
-	return err == nil && filepath.IsLocal(relative)
-}
-
-// ExpandTilde replaces a leading ~ with the user's home directory.
-func ExpandTilde(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		if userHome, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(userHome, path[1:])
-		}
-	}
-	return path
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/harness"
 )
 
@@ -78,7 +79,7 @@ func (d *Dispatcher) NewBatch(spec BatchSpec, dir string) (Batch, error) {
 func (item BatchItem) request(defaults BatchItem, dir string) (req Request, err error) {
 	req = Request{
 		Prompt: item.Task, Role: cmp.Or(item.Role, item.Agent, defaults.Role, defaults.Agent),
-		Dir: config.ExpandTilde(cmp.Or(item.Dir, defaults.Dir)), Isolate: item.Isolate || defaults.Isolate,
+		Dir: fspath.ExpandTilde(cmp.Or(item.Dir, defaults.Dir)), Isolate: item.Isolate || defaults.Isolate,
 	}
 	if !filepath.IsAbs(req.Dir) {
 		if req.Dir != "" && !filepath.IsLocal(req.Dir) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/checkout"
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/proc"
@@ -128,7 +129,7 @@ func (s *supervisor) furnish(ctx context.Context, repo *git.Repo, lent *checkout
 		return err
 	}
 	s.Dir, s.Env = lent.Dir, append(s.Env, lent.Env()...)
-	if below := filepath.Join(lent.Dir, s.isolation.Below); config.Within(lent.Dir, below) && needDirectory(below) == nil {
+	if below := filepath.Join(lent.Dir, s.isolation.Below); fspath.Within(lent.Dir, below) && needDirectory(below) == nil {
 		s.Dir = below
 	}
 	return nil

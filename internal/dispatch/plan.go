@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/harness"
 	"github.com/convene-dev/convene/internal/role"
 	"github.com/convene-dev/convene/internal/route"
@@ -77,7 +78,7 @@ func (p *plan) readBasics() (err error) {
 }
 
 func needDirectory(dir string) error {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+	if !fspath.IsDir(dir) {
 		return fmt.Errorf("%s is not a directory; a run needs one to work in", dir)
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/autorun"
 	"github.com/convene-dev/convene/internal/checkout"
-	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/harness"
 	"github.com/convene-dev/convene/internal/plain"
 )
@@ -58,7 +58,7 @@ func (s *supervisor) warn(warning string) {
 // usersFolder is the folder whose trust counts. For a checkout, it is the repository that was copied.
 func (s *supervisor) usersFolder() string {
 	pool, err := filepath.EvalSymlinks(s.home.Path("checkouts"))
-	if dir, _ := filepath.EvalSymlinks(s.Dir); err == nil && config.Within(pool, dir) {
+	if dir, _ := filepath.EvalSymlinks(s.Dir); err == nil && fspath.Within(pool, dir) {
 		if root, ok := checkout.Find(s.home, s.Dir); ok {
 			return root
 		}
@@ -69,15 +69,13 @@ func (s *supervisor) usersFolder() string {
 // projectDirs leads down to dir from the top of the outermost repository around it, since a CLI in a submodule may
 // look above that. It stays below the user's home, whose settings are their own.
 func projectDirs(dir string) (dirs []string) {
-	if target, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = target
-	}
+	dir = fspath.Real(dir)
 	userHome, _ := os.UserHomeDir()
 	userHome, _ = filepath.EvalSymlinks(userHome)
 	count := 1
 	for ; dir != userHome && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		dirs = append(dirs, dir)
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if fspath.Occupied(filepath.Join(dir, ".git")) {
 			count = len(dirs)
 		}
 	}

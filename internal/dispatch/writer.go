@@ -9,16 +9,15 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/proc"
 )
 
 // checkoutRoot is the top of the git checkout that holds dir, or dir itself if there is none.
 func checkoutRoot(dir string) string {
-	if target, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = target
-	}
+	dir = fspath.Real(dir)
 	for root := dir; ; root = filepath.Dir(root) {
-		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+		if fspath.Occupied(filepath.Join(root, ".git")) {
 			return root
 		} else if filepath.Dir(root) == root {
 			return dir

@@ -16,6 +16,7 @@ import (
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/dispatch"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/role"
@@ -76,7 +77,7 @@ func (r *Report) examineHome(home config.Home, user config.User) {
 }
 
 func (r *Report) examineState(ctx context.Context, home config.Home) {
-	if _, err := os.Stat(home.Path("state.db")); err != nil {
+	if !fspath.Exists(home.Path("state.db")) {
 		return
 	}
 	db, err := store.Open(ctx, home)
@@ -110,7 +111,7 @@ func (r *Report) examineSettings(ctx context.Context, home config.Home, user con
 		}
 	}
 	if len(user.Notify) > 0 {
-		if _, err := exec.LookPath(config.ExpandTilde(user.Notify[0])); err != nil {
+		if _, err := exec.LookPath(fspath.ExpandTilde(user.Notify[0])); err != nil {
 			r.addf(Warning, "notify", "%v; correct it in %s", err, home.ConfigFile())
 		}
 	}

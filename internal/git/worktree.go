@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // Fingerprint holds each uncommitted path of a working tree with a stamp that changes when the file does.
@@ -124,7 +126,7 @@ func (r *Repo) Unstage(ctx context.Context, paths []string) error {
 // holds reports whether name is a file, a link or a repository, reached through no link.
 func (r *Repo) holds(name string) bool {
 	for dir := filepath.Dir(name); dir != "."; dir = filepath.Dir(dir) {
-		if info, err := os.Lstat(filepath.Join(r.Root, dir)); err != nil || !info.IsDir() {
+		if !fspath.IsPlainDir(filepath.Join(r.Root, dir)) {
 			return false
 		}
 	}
@@ -155,7 +157,7 @@ func Operation(gitDir string) string {
 		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"BISECT_START", "bisect"},
 	} {
-		if _, err := os.Stat(filepath.Join(gitDir, sign[0])); err == nil {
+		if fspath.Exists(filepath.Join(gitDir, sign[0])) {
 			return sign[1]
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/textfile"
 )
@@ -78,7 +79,7 @@ func (p *Problems) add(format string, args ...any) { *p = append(*p, fmt.Sprintf
 
 // Path is where the user's guide is. A relative setting starts from home, so that no repository can supply the file.
 func Path(home config.Home, arbiter config.Arbiter) string {
-	path := config.ExpandTilde(cmp.Or(strings.TrimSpace(arbiter.Guide), "model-routing-guide.md"))
+	path := fspath.ExpandTilde(cmp.Or(strings.TrimSpace(arbiter.Guide), "model-routing-guide.md"))
 	if filepath.IsAbs(path) {
 		return path
 	}

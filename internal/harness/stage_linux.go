@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // A stage is this program, started in the agent's place to change its own process and then become the agent.
@@ -33,7 +34,7 @@ func (c *Call) widenStdout() { c.startThrough(widenStage) }
 // allows a private mount namespace. Elsewhere the agent starts as it would have.
 func (c *Call) mountReadOnly() {
 	for _, needed := range []string{c.home(), c.getenv("TMPDIR"), "/tmp"} {
-		if below, err := filepath.Rel(c.Dir, needed); err == nil && filepath.IsLocal(below) {
+		if fspath.Within(c.Dir, needed) {
 			return // the agent keeps its own state there
 		}
 	}

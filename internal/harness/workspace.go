@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // ErrCannotMove refuses to continue a conversation in a directory whose settings the CLI would now run.
@@ -40,8 +42,7 @@ func (c *Call) emptyWorkspace(settingsFiles ...string) string {
 // holds reports whether Dir has any of the files.
 func (c *Call) holds(files ...string) bool {
 	return slices.ContainsFunc(files, func(name string) bool {
-		_, err := os.Lstat(filepath.Join(c.req.Dir, name))
-		return err == nil
+		return fspath.Occupied(filepath.Join(c.req.Dir, name))
 	})
 }
 

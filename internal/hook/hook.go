@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/task"
 )
 
@@ -146,7 +147,7 @@ func (c call) findProject() *task.Project {
 		if dir = task.NativePath(dir); dir == "" || dir == "/" {
 			continue
 		}
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		if !fspath.IsDir(dir) {
 			continue
 		}
 		if p := open(dir, home); p != nil {

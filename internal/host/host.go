@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/suggest"
 )
 
@@ -124,15 +125,6 @@ func (h Host) OnPath() bool {
 // InHome reports whether the host has left its settings in the user's home.
 func (h Host) InHome(userHome string) bool { return exists(userHome, h.UserDir()) }
 
-// exists takes an absolute path as it is.
-func exists(root, path string) bool {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(root, path)
-	}
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 // userPaths are a host's places for all projects.
 type userPaths struct {
 	// dir is relative to the user's home. When variable is set, dir is its value joined with below.
@@ -151,3 +143,5 @@ func (h Host) UserDir() string {
 	}
 	return h.user.dir
 }
+
+func exists(root, path string) bool { return fspath.Exists(fspath.From(root, path)) }

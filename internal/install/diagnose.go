@@ -14,6 +14,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/doctor"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/host"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/proc"
@@ -37,7 +38,7 @@ func (e *examination) report(level doctor.Level, subject, format string, args ..
 // The only programs that it runs are convene and the user's login shell.
 func Diagnose(ctx context.Context, dir string, home config.Home) []doctor.Finding {
 	site, err := ProjectSite(ctx, dir, home)
-	if err != nil || !exists(site.Folder) {
+	if err != nil || !fspath.Exists(site.Folder) {
 		return nil
 	}
 	e := &examination{site: site}
@@ -89,7 +90,7 @@ func (e *examination) checkPath(ctx context.Context) bool {
 		e.report(doctor.Problem, "PATH", "convene is not on PATH, so no hook can run; add %s to it", filepath.Dir(self))
 		return false
 	}
-	if !sameFile(found, self) {
+	if !fspath.Same(found, self) {
 		e.report(doctor.Warning, "PATH", "hosts will run %s, not this program; put %s first if that is not what you want", found, filepath.Dir(self))
 		return true
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 
-	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/doctor"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/host"
 	"github.com/convene-dev/convene/internal/install/merge"
 	"github.com/convene-dev/convene/internal/textfile"
@@ -123,7 +123,7 @@ func (e *examination) checkCodexTrust(h host.Host, hookFile string, hooks gjson.
 	}
 	approved := false
 	for dir, project := range user.Projects {
-		approved = approved || project.TrustLevel == "trusted" && config.Within(resolve(dir), e.site.Root)
+		approved = approved || project.TrustLevel == "trusted" && fspath.Within(fspath.Real(dir), e.site.Root)
 	}
 	for event, groups := range hooks.Get("hooks").ForEach {
 		for g, group := range groups.Array() {

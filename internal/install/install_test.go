@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/host"
 	"github.com/convene-dev/convene/internal/textfile"
 )
@@ -165,7 +166,7 @@ func TestARecordCannotReachOutOfTheProject(t *testing.T) {
 	put(site, "../outside", "text")
 	put(site, ".convene/"+recordFile, fmt.Sprintf(`{"hashes": {"../outside": %[1]q, %[2]q: %[1]q}}`, hash([]byte("text")), site.abs("../outside")))
 	plan := must(Uninstall(site))
-	if must(0, plan.Apply(t.Context())); !exists(site.abs("../outside")) || len(plan.Paths(Refuse)) != 2 {
+	if must(0, plan.Apply(t.Context())); !fspath.Exists(site.abs("../outside")) || len(plan.Paths(Refuse)) != 2 {
 		t.Errorf("the plan was %v", plan.Changes)
 	}
 }
@@ -192,7 +193,7 @@ func TestUpdateAsksAboutAnEditedBlockAndKeepsTheTextAroundIt(t *testing.T) {
 	if len(asked) != 1 || asked[0].What == "" || asked[0].Why == "" || asked[0].Recommendation == "" {
 		t.Errorf("asked %v", asked)
 	}
-	if got := snapshot(site)["AGENTS.md"]; got != installed || !exists(filepath.Join(plan.Backup, "AGENTS.md")) {
+	if got := snapshot(site)["AGENTS.md"]; got != installed || !fspath.Exists(filepath.Join(plan.Backup, "AGENTS.md")) {
 		t.Errorf("got %q, with a backup in %q", got, plan.Backup)
 	}
 }

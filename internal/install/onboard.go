@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/host"
 	"github.com/convene-dev/convene/internal/task"
@@ -48,7 +49,7 @@ func (p *Plan) isNewProject() bool {
 		return false
 	}
 	_, interrupted := p.before.Details.Seeds[p.site.folderName()+"/"+workflow.StarterSpecFile]
-	if interrupted || !exists(filepath.Join(p.site.Folder, "spec")) && !exists(filepath.Join(p.site.Folder, ".developer")) {
+	if interrupted || !fspath.Exists(filepath.Join(p.site.Folder, "spec")) && !fspath.Exists(filepath.Join(p.site.Folder, ".developer")) {
 		return true
 	}
 	tasks, _ := os.ReadDir(filepath.Join(p.site.Folder, "tasks"))

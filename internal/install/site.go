@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 )
 
@@ -41,7 +42,7 @@ func ProjectSite(ctx context.Context, dir string, home config.Home) (Site, error
 	if repo, err := git.Open(ctx, root); err == nil {
 		defer repo.Close()
 		// A folder above the repository belongs to some other project.
-		if root = repo.Root; !config.Within(root, folder) {
+		if root = repo.Root; !fspath.Within(root, folder) {
 			folder = ""
 		}
 	}
@@ -49,21 +50,10 @@ func ProjectSite(ctx context.Context, dir string, home config.Home) (Site, error
 		folder = filepath.Join(root, ownFolder)
 	}
 	site := Site{Root: filepath.Dir(folder), Folder: folder, home: home}
-	if userHome, _ := os.UserHomeDir(); sameFile(site.Root, userHome) || sameFile(folder, string(home)) {
+	if userHome, _ := os.UserHomeDir(); fspath.Same(site.Root, userHome) || fspath.Same(folder, string(home)) {
 		return Site{}, errors.New("your home directory cannot be a project; go to a project's directory, or pass --user")
 	}
 	return site, nil
-}
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	second, _ := os.Stat(b)
-	return err == nil && second != nil && os.SameFile(first, second)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func (s Site) folderName() string { return filepath.Base(s.Folder) }
@@ -71,7 +61,7 @@ func (s Site) folderName() string { return filepath.Base(s.Folder) }
 // adopted reports whether Trellis or cursor-trellis made the project folder.
 func (s Site) adopted() bool {
 	return !s.forUser && (s.folderName() != ownFolder ||
-		exists(filepath.Join(s.Folder, "scripts", "task.py")) || exists(filepath.Join(s.Folder, "convene", recordFile)))
+		fspath.Exists(filepath.Join(s.Folder, "scripts", "task.py")) || fspath.Exists(filepath.Join(s.Folder, "convene", recordFile)))
 }
 
 // recordDir keeps convene's record apart from Trellis's, whose files have the same names.
@@ -104,13 +94,13 @@ const maxFileBytes = 128 << 20
 // links and the record both come with the repository.
 func (s Site) read(path string) ([]byte, error) {
 	if !s.forUser {
-		if target := resolve(s.abs(path)); !filepath.IsLocal(path) || !config.Within(s.Root, target) {
+		if target := fspath.Real(s.abs(path)); !filepath.IsLocal(path) || !fspath.Within(s.Root, target) {
 			return nil, fmt.Errorf("it leads out of the project, to %s", target)
 		}
 	}
 	switch info, err := os.Stat(s.abs(path)); {
 	case errors.Is(err, fs.ErrNotExist):
-		if _, err := os.Lstat(s.abs(path)); err == nil {
+		if fspath.Occupied(s.abs(path)) {
 			return nil, errors.New("it is a broken link")
 		}
 		return nil, nil
@@ -124,23 +114,13 @@ func (s Site) read(path string) ([]byte, error) {
 	return os.ReadFile(s.abs(path))
 }
 
-// resolve follows the links in as much of path as exists.
-func resolve(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	} else if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
-}
-
 // remove deletes a file, and the directories that this leaves empty.
 func (s Site) remove(file string) error {
 	if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	for dir := filepath.Dir(file); dir != s.Root && config.Within(s.Root, dir); dir = filepath.Dir(dir) {
-		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || os.Remove(dir) != nil {
+	for dir := filepath.Dir(file); dir != s.Root && fspath.Within(s.Root, dir); dir = filepath.Dir(dir) {
+		if !fspath.IsPlainDir(dir) || os.Remove(dir) != nil {
 			break
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/host"
 	"github.com/convene-dev/convene/internal/install/merge"
 	"github.com/convene-dev/convene/internal/textfile"
@@ -98,7 +99,7 @@ func (p *Plan) unlistedPlugin(h host.Host, theirs []trellisFile) string {
 	}
 	for _, name := range []string{"inject-workflow-state.js", "inject-subagent-context.js", "trellis/index.ts"} {
 		file := path.Join(path.Dir(h.Plugin), name)
-		if exists(p.site.abs(file)) && !slices.ContainsFunc(theirs, func(f trellisFile) bool { return f.path == file }) {
+		if fspath.Exists(p.site.abs(file)) && !slices.ContainsFunc(theirs, func(f trellisFile) bool { return f.path == file }) {
 			return file
 		}
 	}
@@ -165,7 +166,7 @@ func (p *Plan) unregister(h host.Host, theirs []trellisFile) {
 			settings = append(settings, f.path)
 		}
 	}
-	injects := slices.ContainsFunc(trellisHookScripts()[1:], func(name string) bool { return exists(p.site.abs(h.Dirs[0] + "/hooks/" + name)) })
+	injects := slices.ContainsFunc(trellisHookScripts()[1:], func(name string) bool { return fspath.Exists(p.site.abs(h.Dirs[0] + "/hooks/" + name)) })
 	for _, name := range trellisHookScripts() {
 		script := h.Dirs[0] + "/hooks/" + name
 		// Anyone might call a script session-start.py, but hardly beside the others.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 )
 
@@ -44,7 +44,7 @@ func (w *Worker) yieldBranch(ctx context.Context, head, message string) (notes [
 
 // checkedOutIn names the working tree that has the job's branch checked out, or "".
 func checkedOutIn(ctx context.Context, repo *git.Repo, spec *Spec) (string, error) {
-	if _, err := os.Stat(filepath.Join(repo.CommonDir, "worktrees")); err == nil {
+	if fspath.Exists(filepath.Join(repo.CommonDir, "worktrees")) {
 		return repo.Run(ctx, "for-each-ref", "--format=%(worktreepath)", spec.Ref())
 	}
 	if branch, err := repo.CurrentBranch(ctx); err != nil || "refs/heads/"+branch != spec.Ref() {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/convene-dev/convene/internal/disk"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/store"
 )
@@ -32,7 +33,7 @@ func (h *Held) findRepo(ctx context.Context, dir string) (err error) {
 		_, err := repo.Resolve(ctx, spec.Ref())
 		return err == nil
 	}
-	if _, err := os.Stat(filepath.Join(spec.Repo, ".git")); err == nil {
+	if fspath.Exists(filepath.Join(spec.Repo, ".git")) {
 		if h.repo, err = h.manager.openRepo(ctx, spec.Repo); err != nil || hasBranch(h.repo) {
 			return err
 		}
@@ -45,7 +46,7 @@ func (h *Held) findRepo(ctx context.Context, dir string) (err error) {
 		return nil
 	}
 	for _, path := range []*string{&spec.ProjectFolder, &spec.Repo} {
-		if relative, err := filepath.Rel(spec.Repo, *path); err == nil && filepath.IsLocal(relative) {
+		if relative, ok := fspath.Below(spec.Repo, *path); ok {
 			*path = filepath.Join(h.repo.Root, relative)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/convene-dev/convene/internal/check"
 	"github.com/convene-dev/convene/internal/checkout"
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/record"
 	"github.com/convene-dev/convene/internal/redact"
@@ -185,7 +186,7 @@ func baseBranch(ctx context.Context, repo *git.Repo, base string) (string, error
 func (p *Proposal) readProject(ctx context.Context, request Request) (config.Project, error) {
 	if request.Base != "" && request.Head == "" {
 		folders := config.ProjectFolderNames
-		if relative, err := filepath.Rel(p.repo.Root, p.Spec.ProjectFolder); err == nil && filepath.IsLocal(relative) {
+		if relative, ok := fspath.Below(p.repo.Root, p.Spec.ProjectFolder); ok {
 			folders = []string{filepath.ToSlash(relative)}
 		}
 		for _, folder := range folders {

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/convene-dev/convene/internal/brief"
-	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/record"
 	"github.com/convene-dev/convene/internal/task"
@@ -38,7 +38,7 @@ func (m *Manager) openTask(spec *Spec, repo *git.Repo) (*task.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.Within(repo.Root, project.Tree) {
+	if fspath.Within(repo.Root, project.Tree) {
 		project.Repo = repo
 	}
 	return project.Resolve(spec.Task)

@@ -16,6 +16,7 @@ import (
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/dispatch"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/job"
 	"github.com/convene-dev/convene/internal/plan"
 	"github.com/convene-dev/convene/internal/proc"
@@ -127,7 +128,7 @@ func (c *call) close() {
 }
 
 func (c *call) resolve(dir string) string {
-	if dir = config.ExpandTilde(dir); filepath.IsAbs(dir) {
+	if dir = fspath.ExpandTilde(dir); filepath.IsAbs(dir) {
 		return dir
 	}
 	return filepath.Join(c.dir, dir)

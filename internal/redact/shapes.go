@@ -1,11 +1,12 @@
 package redact
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // shape is a kind of secret: one of some literal openings, then a pattern. If the pattern has a group, only that is secret.
@@ -95,6 +96,5 @@ func isPath(value string) bool {
 	if !filepath.IsAbs(value) {
 		return false
 	}
-	_, err := os.Lstat(value)
-	return err == nil
+	return fspath.Occupied(value)
 }

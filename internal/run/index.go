@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // The index is an append-only file beside the store, read from its end, so that finding a recent run costs the
@@ -62,7 +64,7 @@ func sessionLine(id, backend, session string) string {
 
 // ensureIndex writes the index afresh from the runs themselves if it has been lost.
 func (s Store) ensureIndex() {
-	if _, err := os.Stat(s.indexFile()); err == nil {
+	if fspath.Exists(s.indexFile()) {
 		return
 	}
 	var metas []Meta

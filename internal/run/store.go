@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // ErrNotFound means that no run fits.
@@ -100,8 +100,7 @@ type Run struct {
 func (r *Run) path(name string) string { return filepath.Join(r.Dir, name) }
 
 func (r *Run) has(name string) bool {
-	_, err := os.Stat(r.path(name))
-	return err == nil
+	return fspath.Exists(r.path(name))
 }
 
 // LockFile is the lock that the run's supervisor holds.

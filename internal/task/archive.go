@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/plain"
 )
 
@@ -167,7 +168,7 @@ func (t *Task) releaseChildren(archiveIntegrated bool) (archived []*Task, change
 func (t *Task) moveToArchive(status, reason string) error {
 	p, now := t.Project, time.Now()
 	destination := p.path("tasks", archiveDir, now.Format("2006-01"), t.Name)
-	if exists(destination) {
+	if fspath.Occupied(destination) {
 		return fmt.Errorf("%s already exists; give this task another name with `convene task rename`", p.Relative(destination))
 	}
 	if err := cmp.Or(p.confine(t.Dir), p.confine(destination)); err != nil {

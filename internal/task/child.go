@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/plain"
 )
@@ -96,7 +96,7 @@ func (m *Map) Decide(ctx context.Context, name string, move Move) error {
 
 func (m *Map) checkDecider(child *Child) error {
 	p := m.parent.Project
-	if child != nil && child.WorktreePath != "" && config.Within(realPath(absolute(p.Root, child.WorktreePath)), realPath(p.Tree)) {
+	if child != nil && child.WorktreePath != "" && fspath.Within(fspath.Real(fspath.From(p.Root, child.WorktreePath)), fspath.Real(p.Tree)) {
 		return errors.New("a child cannot decide on its own work; report it with `convene task set-child-state … review`")
 	}
 	return checkAuthority("decide on a child")

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // Worktree is a linked worktree for a child. Base defaults to HEAD, and Path to worktrees/<child> in the project folder.
@@ -18,8 +18,8 @@ type Worktree struct {
 
 // PreparedWorktree is the worktree that the task was given, or "" if it has none now.
 func (t *Task) PreparedWorktree() string {
-	if prepared := t.record.get("worktree_path").Str; prepared != "" && isDir(absolute(t.Project.Root, prepared)) {
-		return absolute(t.Project.Root, prepared)
+	if prepared := t.record.get("worktree_path").Str; prepared != "" && fspath.IsDir(fspath.From(t.Project.Root, prepared)) {
+		return fspath.From(t.Project.Root, prepared)
 	}
 	return ""
 }
@@ -38,20 +38,20 @@ func (t *Task) PrepareWorktree(ctx context.Context, child *Task, wanted Worktree
 	if err != nil {
 		return "", fmt.Errorf("the base %q is not a commit; name one with --base", cmp.Or(wanted.Base, "HEAD"))
 	}
-	dir := absolute(p.Root, cmp.Or(wanted.Path, p.path("worktrees", child.Name)))
+	dir := fspath.From(p.Root, cmp.Or(wanted.Path, p.path("worktrees", child.Name)))
 	return dir, t.Apply(ctx, wanted.Check, func(m *Map) error {
 		entry, err := m.entry(child.Name)
 		switch {
 		case err != nil:
 			return err
-		case entry.Branch == wanted.Branch && entry.WorktreePath == p.Relative(dir) && isDir(dir):
+		case entry.Branch == wanted.Branch && entry.WorktreePath == p.Relative(dir) && fspath.IsDir(dir):
 			return nil
-		case exists(dir):
+		case fspath.Occupied(dir):
 			return fmt.Errorf("%s already exists; choose another --path", p.Relative(dir))
 		case wanted.Check:
 			return nil
 		}
-		if config.Within(p.path("worktrees"), dir) {
+		if fspath.Within(p.path("worktrees"), dir) {
 			if err := p.write(p.path("worktrees", ".gitignore"), "*\n"); err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 )
 
@@ -40,7 +41,7 @@ func (p *Project) workspace(ctx context.Context, root string) (w workspace, err 
 			return workspace{}, err
 		}
 	}
-	if relative, err := filepath.Rel(realPath(w.Root), realPath(root)); err == nil && relative != "." {
+	if relative, err := filepath.Rel(fspath.Real(w.Root), fspath.Real(root)); err == nil && relative != "." {
 		w.prefix = filepath.ToSlash(relative) + "/"
 	}
 	w.folder = w.prefix + filepath.Base(p.Folder) + "/"
@@ -180,7 +181,7 @@ func (w workspace) dirtyBlobs(ctx context.Context) (map[string]string, error) {
 
 // nestedID stands for a submodule: its commit, as the outer repository would record it, unless it is dirty too.
 func nestedID(ctx context.Context, dir string) (string, error) {
-	if !exists(filepath.Join(dir, ".git")) {
+	if !fspath.Occupied(filepath.Join(dir, ".git")) {
 		return "", nil
 	}
 	repo, err := git.Open(ctx, dir)

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // Key identifies a conversation in a host. The empty key is no conversation.
@@ -119,13 +119,13 @@ func (p *Project) Active(key Key) (*Task, error) {
 	// The worktree in which the task was chosen has the copy that is being edited.
 	chosenIn := gjson.Get(pointer, "root").Str
 	if chosenIn != "" && chosenIn != p.Root && chosenIn != p.mainRoot {
-		if other, err := Open(chosenIn, p.home); err != nil || realPath(other.runtime) != realPath(p.runtime) {
+		if other, err := Open(chosenIn, p.home); err != nil || fspath.Real(other.runtime) != fspath.Real(p.runtime) {
 			chosenIn = ""
 		}
 	}
 	for _, root := range []string{cmp.Or(chosenIn, p.mainRoot), p.Root, p.mainRoot} {
 		project := p.at(root)
-		if dir := project.path("tasks", path.Base(named)); config.Within(project.path("tasks"), dir) && isDir(dir) {
+		if dir := project.path("tasks", path.Base(named)); fspath.Within(project.path("tasks"), dir) && fspath.IsDir(dir) {
 			return project.load(dir)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 const developerFile = ".developer"
@@ -60,7 +62,7 @@ func (p *Project) SetDeveloper(name string) error {
 
 // WorkflowVariant is the file of the workflow with that id.
 func (p *Project) WorkflowVariant(id string) (string, error) {
-	if path := p.path("workflows", id+".md"); plainName(id) && exists(path) {
+	if path := p.path("workflows", id+".md"); plainName(id) && fspath.Occupied(path) {
 		return path, nil
 	}
 	return "", fmt.Errorf("there is no workflow %q; write it as %s/ID.md", id, p.Relative(p.path("workflows")))
@@ -68,7 +70,7 @@ func (p *Project) WorkflowVariant(id string) (string, error) {
 
 // WorkflowFile is the workflow to follow: the variant that the task, the developer or the project chose, or workflow.md. t may be nil.
 func (p *Project) WorkflowFile(t *Task) string {
-	if isDir(p.path("workflows")) {
+	if fspath.IsDir(p.path("workflows")) {
 		choices := []string{p.personal("workflow"), p.SettingsFor("default_workflow").DefaultWorkflow}
 		if t != nil {
 			choices = append([]string{t.Workflow}, choices...)

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/suggest"
 )
@@ -79,11 +79,11 @@ func (p *Project) allDirs() []string {
 // Lookup reads the task that has exactly this directory name, open or archived.
 func (p *Project) Lookup(name string) (*Task, error) {
 	if plainName(name) {
-		if dir := p.path("tasks", name); isDir(dir) {
+		if dir := p.path("tasks", name); fspath.IsDir(dir) {
 			return p.load(dir)
 		}
 		for _, month := range slices.Backward(subdirectories(p.path("tasks", archiveDir))) {
-			if dir := p.path("tasks", archiveDir, month, name); isDir(dir) {
+			if dir := p.path("tasks", archiveDir, month, name); fspath.IsDir(dir) {
 				return p.load(dir)
 			}
 		}
@@ -105,15 +105,15 @@ func (p *Project) resolve(reference string) (*Task, error) {
 	path := strings.TrimRight(NativePath(strings.TrimSpace(reference)), `/\`)
 	cwd, _ := os.Getwd()
 	for _, base := range []string{p.path("tasks"), p.Root, p.Folder, cwd} {
-		dir := absolute(base, path)
-		if !exists(filepath.Join(dir, recordFile)) {
+		dir := fspath.From(base, path)
+		if !fspath.Occupied(filepath.Join(dir, recordFile)) {
 			continue
 		}
-		if config.Within(p.path("tasks"), dir) {
+		if fspath.Within(p.path("tasks"), dir) {
 			return p.load(dir)
 		}
-		if tasks := realPath(p.path("tasks")); config.Within(tasks, realPath(dir)) {
-			return p.load(rebase(realPath(dir), tasks, p.path("tasks")))
+		if tasks := fspath.Real(p.path("tasks")); fspath.Within(tasks, fspath.Real(dir)) {
+			return p.load(rebase(fspath.Real(dir), tasks, p.path("tasks")))
 		}
 	}
 	names := p.Names()

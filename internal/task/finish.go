@@ -14,6 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/plain"
 )
@@ -98,7 +99,7 @@ func (t *Task) reach(ctx context.Context, w workspace) []string {
 
 // editedSinceStart goes by task.json for a task whose start was not seen here, as one that Trellis or init began.
 func (t *Task) editedSinceStart(path string) bool {
-	if start := t.runtime(startFile); exists(start) {
+	if start := t.runtime(startFile); fspath.Occupied(start) {
 		return newer(path, start)
 	}
 	return newer(path, t.File(recordFile))

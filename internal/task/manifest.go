@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // Manifest is a file that lists what a role should read, one JSON object a line.
@@ -74,9 +76,9 @@ func (t *Task) Entries(manifest Manifest) []Entry {
 // Locate finds a path given from the project's root, in the caller's worktree first.
 func (p *Project) Locate(path string) Entry {
 	entry := Entry{Path: path}
-	place := absolute(p.Tree, path)
-	for _, other := range []string{absolute(p.Root, path), absolute(p.Root, NativePath(path))} {
-		if !exists(place) {
+	place := fspath.From(p.Tree, path)
+	for _, other := range []string{fspath.From(p.Root, path), fspath.From(p.Root, NativePath(path))} {
+		if !fspath.Occupied(place) {
 			place = other
 		}
 	}
@@ -111,10 +113,10 @@ func (t *Task) Uncurated(manifest Manifest) bool {
 // AddContext appends a row, unless the manifest lists the path already.
 func (t *Task) AddContext(ctx context.Context, manifest Manifest, path, reason string) (added bool, err error) {
 	p := t.Project
-	if cwd, err := os.Getwd(); err == nil && !exists(absolute(p.Tree, path)) && exists(absolute(cwd, path)) {
-		path = absolute(cwd, path)
+	if cwd, err := os.Getwd(); err == nil && !fspath.Occupied(fspath.From(p.Tree, path)) && fspath.Occupied(fspath.From(cwd, path)) {
+		path = fspath.From(cwd, path)
 	}
-	entry := p.Locate(p.Relative(absolute(p.Root, NativePath(path))))
+	entry := p.Locate(p.Relative(fspath.From(p.Root, NativePath(path))))
 	if entry.Problem == "missing" {
 		return false, fmt.Errorf("%s does not exist; give its path from the project's root", path)
 	} else if entry.Problem != "" {

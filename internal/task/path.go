@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // ErrOutside marks a path that leaves the project for a folder that the user does not trust.
@@ -17,7 +18,7 @@ var ErrOutside = errors.New("outside the project and not in a trusted folder")
 // NativePath turns a path as MSYS, Cygwin, WSL or Windows write it into this system's form.
 // A path that already exists is left alone.
 func NativePath(path string) string {
-	if path == "" || exists(path) {
+	if path == "" || fspath.Occupied(path) {
 		return path
 	}
 	return nativePath(path, runtime.GOOS)
@@ -51,8 +52,8 @@ func nativePath(path, goos string) string {
 // Admit resolves a file that is to be read into a prompt. Outside the project it also returns the trusted
 // folder that admits the file. Links are followed first, so a link grants nothing.
 func (p *Project) Admit(path string) (resolved, trustRoot string, err error) {
-	resolved = realPath(path)
-	if config.Within(realPath(p.Root), resolved) || p.Tree != p.Root && config.Within(realPath(p.Tree), resolved) {
+	resolved = fspath.Real(path)
+	if fspath.Within(fspath.Real(p.Root), resolved) || p.Tree != p.Root && fspath.Within(fspath.Real(p.Tree), resolved) {
 		return resolved, "", nil
 	}
 	if user, err := config.LoadUser(p.home); err == nil {
@@ -67,7 +68,7 @@ func (p *Project) Admit(path string) (resolved, trustRoot string, err error) {
 func (p *Project) admitContext(path string) (resolved, trustRoot string, err error) {
 	if resolved, trustRoot, err = p.Admit(path); err != nil {
 		if user, loadErr := config.LoadUser(p.home); loadErr == nil && user.ContextAnywhere {
-			resolved = realPath(path)
+			resolved = fspath.Real(path)
 			return resolved, filepath.VolumeName(resolved) + string(filepath.Separator), nil
 		}
 	}
@@ -83,21 +84,10 @@ func (p *Project) confine(path string) error {
 }
 
 func (p *Project) confineTo(dir, path string) error {
-	if !config.Within(realPath(dir), realPath(path)) {
+	if !fspath.Within(fspath.Real(dir), fspath.Real(path)) {
 		return fmt.Errorf("%s is a link out of %s; remove it", p.Relative(path), p.Relative(dir))
 	}
 	return nil
-}
-
-// realPath resolves the links in as much of path as exists.
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return path
 }
 
 func nearestExisting(path string) string {
@@ -105,13 +95,6 @@ func nearestExisting(path string) string {
 		return path
 	}
 	return nearestExisting(filepath.Dir(path))
-}
-
-func absolute(base, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(base, path)
 }
 
 // rebase moves a path that lies below from to the same place below to.

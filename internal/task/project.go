@@ -17,6 +17,7 @@ import (
 	"syscall"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/textfile"
@@ -52,7 +53,7 @@ type Project struct {
 func Open(dir string, home config.Home) (*Project, error) {
 	folder := config.FindProjectFolder(dir, home)
 	link, linked := findLinkedWorktree(dir)
-	if linked && link.main != "" && (folder == "" || !config.Within(link.top, folder)) {
+	if linked && link.main != "" && (folder == "" || !fspath.Within(link.top, folder)) {
 		folder = cmp.Or(config.FindProjectFolder(rebase(dir, link.top, link.main), home), folder)
 	}
 	if folder == "" {
@@ -61,18 +62,18 @@ func Open(dir string, home config.Home) (*Project, error) {
 	p := newProject(folder, home)
 	switch {
 	case !linked:
-	case config.Within(link.top, p.Root):
+	case fspath.Within(link.top, p.Root):
 		inMain := rebase(folder, link.top, cmp.Or(link.main, link.common))
-		if !isDir(inMain) {
+		if !fspath.IsDir(inMain) {
 			p.runtime = rebase(folder, link.top, filepath.Join(link.common, "convene"))
 			break
 		}
 		tree, main := p.Root, newProject(inMain, home)
-		if config.Within(main.path("worktrees"), link.top) {
+		if fspath.Within(main.path("worktrees"), link.top) {
 			p = main
 		}
 		p.Tree, p.mainRoot, p.runtime = tree, main.Root, main.runtime
-	case link.main != "" && config.Within(link.main, p.Root):
+	case link.main != "" && fspath.Within(link.main, p.Root):
 		p.Tree = rebase(p.Root, link.main, link.top)
 	}
 	return p, nil
@@ -105,10 +106,10 @@ func findLinkedWorktree(dir string) (worktreeLink, bool) {
 		if info, err := os.Stat(dotGit); err == nil && info.IsDir() {
 			return worktreeLink{}, false
 		} else if err == nil {
-			gitDir := absolute(dir, strings.TrimSpace(strings.TrimPrefix(readText(dotGit), "gitdir:")))
+			gitDir := fspath.From(dir, strings.TrimSpace(strings.TrimPrefix(readText(dotGit), "gitdir:")))
 			// A submodule has no commondir.
 			if common := strings.TrimSpace(readText(filepath.Join(gitDir, "commondir"))); common != "" {
-				link := worktreeLink{top: dir, common: absolute(gitDir, common)}
+				link := worktreeLink{top: dir, common: fspath.From(gitDir, common)}
 				if filepath.Base(link.common) == ".git" {
 					link.main = filepath.Dir(link.common)
 				}
@@ -132,7 +133,7 @@ func (p *Project) Runtime(elem ...string) string {
 
 // Relative writes a path from the project's root with forward slashes, or whole if it lies outside.
 func (p *Project) Relative(path string) string {
-	if relative, err := filepath.Rel(p.Root, path); err == nil && filepath.IsLocal(relative) {
+	if relative, ok := fspath.Below(p.Root, path); ok {
 		return filepath.ToSlash(relative)
 	}
 	return filepath.ToSlash(path)
@@ -163,7 +164,7 @@ func (p *Project) makeRuntime() error {
 	if info, err := os.Lstat(p.runtime); err == nil && !info.IsDir() {
 		return fmt.Errorf("%s is not a plain directory; remove it", p.runtime)
 	}
-	if ignore := p.Runtime(".gitignore"); !exists(ignore) {
+	if ignore := p.Runtime(".gitignore"); !fspath.Occupied(ignore) {
 		return textfile.Write(ignore, []byte("*\n"), 0o644)
 	}
 	return nil
@@ -237,23 +238,13 @@ func readText(path string) string {
 	return text
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // subdirectories lists the visible directories in dir, by name.
 func subdirectories(dir string) []string {
 	entries, _ := os.ReadDir(dir)
 	var names []string
 	for _, entry := range entries {
 		name := entry.Name()
-		if name[0] != '.' && (entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isDir(filepath.Join(dir, name))) {
+		if name[0] != '.' && (entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && fspath.IsDir(filepath.Join(dir, name))) {
 			names = append(names, name)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/textfile"
 )
 
@@ -66,7 +67,7 @@ func (p *Project) Residuals() ([]Residual, error) {
 	var all []Residual
 	var errs []error
 	for _, dir := range p.allDirs() {
-		if exists(absolute(dir, residualFile)) {
+		if fspath.Occupied(fspath.From(dir, residualFile)) {
 			t, _ := p.load(dir)
 			residuals, err := t.Residuals()
 			all, errs = append(all, residuals...), append(errs, err)

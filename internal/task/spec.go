@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // Layer is a directory of guidelines with an index.md: spec/<layer>/, or spec/<package>/<layer>/ in a monorepo.
@@ -19,7 +21,7 @@ func (p *Project) Layers() []Layer {
 	var layers []Layer
 	add := func(owner, name string) bool {
 		index := p.path("spec", owner, name, "index.md")
-		if !exists(index) {
+		if !fspath.Occupied(index) {
 			return false
 		}
 		layers = append(layers, Layer{owner, name, p.Shown(index)})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/textfile"
 )
 
@@ -144,7 +145,7 @@ func (t *Task) runtime(elem ...string) string {
 
 // noteStart remembers the working tree when work first began, to tell the task's changes from those already there.
 func (t *Task) noteStart(now code) error {
-	if now.Fingerprint == "" || exists(t.runtime(startFile)) {
+	if now.Fingerprint == "" || fspath.Occupied(t.runtime(startFile)) {
 		return nil
 	}
 	return SaveRuntime(t.Project, t.runtime(startFile), now)

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/convene-dev/convene/internal/fspath"
 )
 
 // The statuses that convene sets. Any other is kept as it is.
@@ -125,7 +127,7 @@ func keyword(typed string) string {
 func (t *Task) File(name string) string { return filepath.Join(t.Dir, name) }
 
 // Has reports whether the task's directory holds the file.
-func (t *Task) Has(name string) bool { return exists(t.File(name)) }
+func (t *Task) Has(name string) bool { return fspath.Occupied(t.File(name)) }
 
 // Text is the content of one of the task's files, or "".
 func (t *Task) Text(name string) string { return readText(t.File(name)) }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/host"
 	"github.com/convene-dev/convene/internal/install/merge"
 	"github.com/convene-dev/convene/internal/proc"
@@ -110,7 +111,7 @@ func overlay(folder, file string, plan Plan, definition string) error {
 
 // Restore takes an overlay off again. Other edits made to the agent's file in the meantime stay.
 func Restore(ctx context.Context, folder string) error {
-	if _, err := os.Stat(overlayFile(folder)); err != nil {
+	if !fspath.Exists(overlayFile(folder)) {
 		return nil
 	}
 	return locked(ctx, folder, func() error { return restore(folder) })
@@ -175,7 +176,7 @@ func addWorker(folder string, plan Plan, definition string) error {
 
 // RemoveWorkers deletes the temporary types and their lines in the project's map.
 func RemoveWorkers(ctx context.Context, folder string) error {
-	if _, err := os.Stat(workersFile(folder)); err != nil {
+	if !fspath.Exists(workersFile(folder)) {
 		return nil
 	}
 	return locked(ctx, folder, func() error {
