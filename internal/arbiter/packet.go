@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"encoding/json"
 	"path/filepath"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plain"
 )
 
@@ -94,26 +93,18 @@ func (a *Arbiter) packet(ctx context.Context, spawn Spawn, guide string, offered
 	for _, model := range offered {
 		p.CandidateModels = append(p.CandidateModels, candidate{model.Name(), model.Effort, append(a.router.Efforts(model), defaultThinking)})
 	}
-	stable, stableErr := serialise(struct {
+	stable, stableErr := jsonout.Line(struct {
 		RoutingGuide string `json:"routingGuide"`
 	}{a.redactor.String(guide)})
-	message, err := serialise(p)
+	message, err := jsonout.Line(p)
 	if err = cmp.Or(stableErr, err); err != nil {
 		return input{}, fail(InternalError, "cannot serialise the arbiter's input: %v", err)
 	}
-	in := input{instruction + "\n" + stable, message}
+	in := input{instruction + "\n" + string(stable), string(message)}
 	if utf8.RuneCountInString(in.system)+utf8.RuneCountInString(in.message) > MaxPacket {
 		return input{}, tooLarge()
 	}
 	return in, nil
-}
-
-func serialise[T any](value T) (string, error) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return text.String(), err
 }
 
 func tooLarge() *Failure {

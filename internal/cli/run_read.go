@@ -15,6 +15,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/run"
 	"github.com/convene-dev/convene/internal/suggest"
 )
@@ -133,9 +134,7 @@ func (v *verbs) messages(_ context.Context, r *run.Run) error {
 // jsonLines prints many values with few writes.
 func (v *verbs) jsonLines(print func(*json.Encoder) error) error {
 	buffer := bufio.NewWriter(v.stdout)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	return errors.Join(print(encoder), buffer.Flush())
+	return errors.Join(print(jsonout.NewEncoder(buffer)), buffer.Flush())
 }
 
 func (v *verbs) tools(_ context.Context, r *run.Run) error {

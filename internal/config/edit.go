@@ -3,7 +3,6 @@ package config
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/parser"
 
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/textfile"
 )
@@ -176,11 +176,9 @@ func asDecoded(value any) (decoded any, err error) {
 	if value == nil {
 		return nil, nil
 	}
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	if err = encoder.Encode(value); err == nil {
-		err = yaml.Unmarshal(data.Bytes(), &decoded)
+	data, err := jsonout.Line(value)
+	if err == nil {
+		err = yaml.Unmarshal(data, &decoded)
 	}
 	return decoded, err
 }

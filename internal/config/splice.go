@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -12,6 +11,8 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // A YAML encoder would restyle a whole file, so an edit replaces only the lines of the entry that changes.
@@ -180,11 +181,7 @@ func renderInline(value any) string {
 		// Bare text must be safe inside brackets too, where more characters have a meaning.
 		bare := strings.Trim(value, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._- ") == ""
 		if !bare || token.IsNeedQuoted(value) || strings.HasPrefix(value, "-") || strings.HasPrefix(value, ".") {
-			var quoted strings.Builder
-			encoder := json.NewEncoder(&quoted)
-			encoder.SetEscapeHTML(false)
-			_ = encoder.Encode(value) // a string always encodes
-			return strings.TrimSpace(quoted.String())
+			return jsonout.String(value)
 		}
 		return value
 	}

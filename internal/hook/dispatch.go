@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/brief"
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/task"
 	"github.com/convene-dev/convene/internal/textfile"
 )
@@ -83,7 +84,7 @@ func (c call) rewriteCall(tool string) string {
 		return ""
 	}
 	c.noteHandover(role, handover{Served: true})
-	members := []string{encode(key) + ":" + encode(text)}
+	members := []string{jsonout.String(key) + ":" + jsonout.String(text)}
 	for name, value := range arguments.ForEach {
 		if name.Str != key {
 			members = append(members, name.Raw+":"+value.Raw)

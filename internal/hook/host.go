@@ -3,9 +3,10 @@ package hook
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // dialect is the shape of a host's answers.
@@ -87,22 +88,17 @@ type reply struct {
 	Followup      string          `json:"followup_message,omitempty"`
 }
 
+func (r reply) line() string {
+	line, _ := jsonout.Line(r) // a hook that cannot answer says nothing
+	return string(line)
+}
+
 type specific struct {
 	Event        string          `json:"hookEventName"`
 	Context      string          `json:"additionalContext,omitempty"`
 	Decision     string          `json:"permissionDecision,omitempty"`
 	Reason       string          `json:"permissionDecisionReason,omitempty"`
 	UpdatedInput json.RawMessage `json:"updatedInput,omitempty"`
-}
-
-func encode[T any](value T) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(value) != nil {
-		return ""
-	}
-	return out.String()
 }
 
 // addContext gives text to the model.
@@ -118,12 +114,12 @@ func (h host) addContext(event, text string) string {
 	case textDialect:
 		return text + "\n"
 	case cursorDialect:
-		return encode(reply{CursorContext: text})
+		return reply{CursorContext: text}.line()
 	case copilotDialect:
 		// The CLI reads the first key, and VS Code the second.
-		return encode(reply{CopilotContext: text, Specific: &specific{Event: event, Context: text}})
+		return reply{CopilotContext: text, Specific: &specific{Event: event, Context: text}}.line()
 	}
-	return encode(reply{Specific: &specific{Event: event, Context: text}})
+	return reply{Specific: &specific{Event: event, Context: text}}.line()
 }
 
 func (h host) addToPrompt(text string) string {
@@ -133,16 +129,16 @@ func (h host) addToPrompt(text string) string {
 // rewrite replaces the input of a call that starts a subagent. Codex ignores a rewrite that does not allow the call.
 func (h host) rewrite(toolInput json.RawMessage) string {
 	if h.dialect == cursorDialect {
-		return encode(reply{Permission: "allow", UpdatedInput: toolInput})
+		return reply{Permission: "allow", UpdatedInput: toolInput}.line()
 	}
-	return encode(reply{Specific: &specific{Event: "PreToolUse", Decision: "allow", UpdatedInput: toolInput}})
+	return reply{Specific: &specific{Event: "PreToolUse", Decision: "allow", UpdatedInput: toolInput}}.line()
 }
 
 func (h host) deny(reason string) string {
 	if h.dialect == cursorDialect {
-		return encode(reply{Permission: "deny", UserMessage: reason, AgentMessage: reason})
+		return reply{Permission: "deny", UserMessage: reason, AgentMessage: reason}.line()
 	}
-	return encode(reply{Specific: &specific{Event: "PreToolUse", Decision: "deny", Reason: reason}})
+	return reply{Specific: &specific{Event: "PreToolUse", Decision: "deny", Reason: reason}}.line()
 }
 
 // holdBack gives the model one more turn, in place of stopping.
@@ -151,7 +147,7 @@ func (h host) holdBack(reason string) string {
 	case textDialect:
 		return ""
 	case cursorDialect:
-		return encode(reply{Followup: reason})
+		return reply{Followup: reason}.line()
 	}
-	return encode(reply{Decision: "block", Reason: reason})
+	return reply{Decision: "block", Reason: reason}.line()
 }

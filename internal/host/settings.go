@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // Entry is a value that convene adds to a JSON file which others write to as well.
@@ -154,8 +156,7 @@ func (h Host) userMCPFiles() []string {
 // encode is for this package's own types, which always encode.
 func encode[T any](value T, indent string) json.RawMessage {
 	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
+	encoder := jsonout.NewEncoder(&text)
 	encoder.SetIndent("", indent)
 	_ = encoder.Encode(value)
 	return json.RawMessage(strings.TrimSpace(text.String()))

@@ -18,6 +18,7 @@ import (
 	"github.com/convene-dev/convene/internal/dispatch"
 	"github.com/convene-dev/convene/internal/fspath"
 	"github.com/convene-dev/convene/internal/job"
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plan"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/strict"
@@ -92,13 +93,11 @@ func resultOf(value any, refusal error) (*sdk.CallToolResult, error) {
 	}
 	text, isText := value.(string)
 	if !isText {
-		var encoded bytes.Buffer
-		encoder := json.NewEncoder(&encoded)
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(value); err != nil {
+		line, err := jsonout.Line(value)
+		if err != nil {
 			return nil, err
 		}
-		data := bytes.TrimSpace(encoded.Bytes())
+		data := bytes.TrimSpace(line)
 		text, result.StructuredContent = string(data), json.RawMessage(data)
 	}
 	result.Content = []sdk.Content{&sdk.TextContent{Text: text}}

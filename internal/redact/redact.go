@@ -4,12 +4,13 @@ package redact
 
 import (
 	"bytes"
-	"encoding/json"
 	"math/bits"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // Redactor is safe for concurrent use. The zero value knows the token shapes only.
@@ -54,11 +55,8 @@ func New(environ []string) Redactor {
 }
 
 func jsonEscaped(value string) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return quoted.String()[1 : quoted.Len()-len("\"\n")]
+	quoted := jsonout.String(value)
+	return quoted[1 : len(quoted)-1]
 }
 
 var shapesOnly = sync.OnceValue(func() *index { return New(nil).index })

@@ -1,10 +1,10 @@
 package rpc
 
 import (
-	"bytes"
-	"encoding/json"
 	"io"
 	"sync"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // How much may wait for a slow reader. Events are on disk, so a relay can pause and lose nothing. Responses have
@@ -32,17 +32,14 @@ func (o *outbox) answer(value any) { o.put(value, ResponseBacklog) }
 func (o *outbox) event(value any)  { o.put(value, EventBacklog) }
 
 func (o *outbox) put(value any, backlog int) {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // every value is one of this package's types, holding JSON that was parsed before
+	line, _ := jsonout.Line(value) // every value is one of this package's types, holding JSON that was parsed before
 
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	for len(o.pending) > backlog {
 		o.emptied.Wait()
 	}
-	o.pending = append(o.pending, line.Bytes()...)
+	o.pending = append(o.pending, line...)
 	o.filled.Signal()
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/settings"
 )
 
@@ -78,7 +79,7 @@ func (s *server) snapshot(project config.Project) (snapshot, error) {
 		view.DefaultProvider, view.DefaultModel = first.Harness, first.ID
 	}
 	if a := user.Arbiter; a != (config.Arbiter{}) || s.mentionsArbiter() {
-		view.Arbiter = &arbiterPolicy{a.Enabled, ifSet(a.Model), ifSet(a.Effort), ifSet(a.Guide)}
+		view.Arbiter = &arbiterPolicy{a.Enabled, jsonout.OrNull(a.Model), jsonout.OrNull(a.Effort), jsonout.OrNull(a.Guide)}
 	}
 	return view, err
 }
@@ -104,11 +105,4 @@ func firstModel(ladder []string) (model harness.Model) {
 		model, _ = harness.ParseModel(ladder[0]) // a pattern that is no model gives no default
 	}
 	return model
-}
-
-func ifSet(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }

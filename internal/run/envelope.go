@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // SchemaVersion is the version of meta.json and envelope.json.
@@ -81,20 +82,13 @@ func (e *Envelope) Fail(kind harness.ErrorKind, message string) {
 // MarshalJSON writes null for what is not known.
 func (e Envelope) MarshalJSON() ([]byte, error) {
 	type fields Envelope
-	return marshal(struct {
+	return jsonout.Line(struct {
 		fields
 		SessionID *string `json:"session_id"`
 		Model     *string `json:"model"`
 		Effort    *string `json:"effort"`
 		Role      *string `json:"role"`
-	}{fields(e), orNull(e.SessionID), orNull(e.Model), orNull(string(e.Effort)), orNull(e.Role)})
-}
-
-func orNull(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
+	}{fields(e), jsonout.OrNull(e.SessionID), jsonout.OrNull(e.Model), jsonout.OrNull(string(e.Effort)), jsonout.OrNull(e.Role)})
 }
 
 // Meta is what is known of a run when it begins.

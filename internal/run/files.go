@@ -2,7 +2,6 @@ package run
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,14 +9,6 @@ import (
 
 	"github.com/tidwall/gjson"
 )
-
-func marshal(value any) ([]byte, error) {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return data.Bytes(), err
-}
 
 // replace writes a file so that no reader sees half of it. Only the holder of the run's lock calls it. It does not
 // wait for the disk, which would cost more than a short run does; an envelope lost to a power cut reads as a crash.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/proc"
 	"github.com/convene-dev/convene/internal/redact"
@@ -75,8 +76,7 @@ func (s Store) Claim(ctx context.Context, id string, environ []string) (*Recorde
 		r.Abandon()
 		return nil, cannotRecord(err)
 	}
-	r.events = json.NewEncoder(r.stream)
-	r.events.SetEscapeHTML(false)
+	r.events = jsonout.NewEncoder(r.stream)
 	return r, nil
 }
 
@@ -99,7 +99,7 @@ func (r *Recorder) Published() bool { return r.published }
 // Publish stores Meta, with its route and prompt, and may be called again when that changes.
 func (r *Recorder) Publish() error {
 	m := &r.Meta
-	m.SchemaVersion, m.RunID, m.Backend, m.Model = SchemaVersion, r.ID, m.Route.Harness, orNull(m.Route.ID)
+	m.SchemaVersion, m.RunID, m.Backend, m.Model = SchemaVersion, r.ID, m.Route.Harness, jsonout.OrNull(m.Route.ID)
 	if m.StartedAt.IsZero() {
 		m.StartedAt = now()
 	}
@@ -109,7 +109,7 @@ func (r *Recorder) Publish() error {
 	for i, arg := range m.Argv {
 		stored.Argv[i] = r.redactor.String(arg)
 	}
-	data, err := marshal(stored)
+	data, err := jsonout.Line(stored)
 	if err == nil && stored.Prompt != prompt {
 		err = os.WriteFile(r.path(promptFile), []byte(prompt), 0o600)
 	}
@@ -146,7 +146,7 @@ func (r *Recorder) Emit(event harness.Event) {
 
 // Note adds a lifecycle event, and makes it visible at once.
 func (r *Recorder) Note(name string, data any) {
-	encoded, _ := marshal(data)
+	encoded, _ := jsonout.Line(data)
 	r.Emit(harness.Event{T: harness.EventLifecycle, TS: time.Now().UTC(), Event: name, Data: encoded})
 	r.stream.flush()
 }
@@ -154,7 +154,7 @@ func (r *Recorder) Note(name string, data any) {
 func (r *Recorder) redactJSON(value json.RawMessage) json.RawMessage {
 	clean := r.redactor.Bytes(value)
 	if len(clean) != len(value) && !json.Valid(clean) { // a secret stood outside any string
-		clean, _ = marshal(string(clean))
+		clean, _ = jsonout.Line(string(clean))
 	}
 	return clean
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plain"
 )
 
@@ -37,21 +38,21 @@ func (r *Run) Summary() (Summary, error) {
 	}
 	field := func(name string) string { return gjson.GetBytes(meta, name).Str }
 	s := Summary{
-		RunID: r.ID, Backend: field("backend"), Model: orNull(field("model")), Role: orNull(field("role")), Dir: field("cwd"),
+		RunID: r.ID, Backend: field("backend"), Model: jsonout.OrNull(field("model")), Role: jsonout.OrNull(field("role")), Dir: field("cwd"),
 		StartedAt: field("started_at"), Prompt: plain.Cut(field("prompt"), listedPrompt), JobID: field("job_id"), BatchID: field("batch_id"),
 	}
 	envelope, err := r.EnvelopeJSON()
 	switch {
 	case err == nil:
 		ended := gjson.GetManyBytes(envelope, "status", "session_id", "model")
-		s.Status, s.SessionID, s.Model = State(ended[0].Str), orNull(ended[1].Str), orNull(ended[2].Str)
+		s.Status, s.SessionID, s.Model = State(ended[0].Str), jsonout.OrNull(ended[1].Str), jsonout.OrNull(ended[2].Str)
 	case !errors.Is(err, ErrRunning):
 		return s, err
 	case field("waiting_for") != "":
 		s.Status, s.WaitingFor = Queued, field("waiting_for")
 	default:
 		event, _ := r.lastEvent(`"event":"session"`, func(line gjson.Result) bool { return line.Get("event").Str == "session" })
-		s.Status, s.SessionID = Running, orNull(event.Get("data.session_id").Str)
+		s.Status, s.SessionID = Running, jsonout.OrNull(event.Get("data.session_id").Str)
 	}
 	return s, nil
 }
@@ -78,6 +79,6 @@ func (r *Run) Progress() (Progress, error) {
 	running := s.Status == Queued || s.Status == Running
 	return Progress{
 		RunID: r.ID, Running: running, Status: s.Status, WaitingFor: s.WaitingFor, HasEnvelope: !running,
-		Events: r.countEvents(), LastEventTS: orNull(last.Get("ts").Str),
+		Events: r.countEvents(), LastEventTS: jsonout.OrNull(last.Get("ts").Str),
 	}, err
 }

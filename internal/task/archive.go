@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/convene-dev/convene/internal/fspath"
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plain"
 )
 
@@ -153,7 +154,7 @@ func (t *Task) releaseChildren(archiveIntegrated bool) (archived []*Task, change
 			err = child.moveToArchive(Completed, "")
 			archived, changed = append(archived, child), append(changed, child.Dir)
 		} else {
-			if set(child, orNull(""), "parent"); entry.State.Settled() {
+			if set(child, jsonout.OrNull(""), "parent"); entry.State.Settled() {
 				set(child, t.Name, "meta", settledBy)
 			}
 			changed, err = append(changed, child.File(recordFile)), child.save()

@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/convene-dev/convene/internal/fspath"
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // Key identifies a conversation in a host. The empty key is no conversation.
@@ -142,17 +143,17 @@ func (p *Project) Select(key Key, t *Task) error {
 	}
 	pointer, err := parseDocument(readText(p.pointerFile(key)))
 	if err != nil {
-		pointer = document("").with(encode(cmp.Or(key.Host(), "session")), "platform")
+		pointer = document("").with(jsonout.String(cmp.Or(key.Host(), "session")), "platform")
 	}
-	pointer = pointer.with(encode(timestamp()), "last_seen_at").with(encode(t.Path()), "current_task")
+	pointer = pointer.with(jsonout.String(timestamp()), "last_seen_at").with(jsonout.String(t.Path()), "current_task")
 	if !pointer.get("current_run").Exists() {
 		pointer = pointer.with("null", "current_run")
 	}
 	if filepath.Base(p.Folder) == ".cstl" || pointer.get("selected_task").Exists() {
-		pointer = pointer.with(encode(t.Path()), "selected_task")
+		pointer = pointer.with(jsonout.String(t.Path()), "selected_task")
 	}
 	if t.Project.Root != p.mainRoot || pointer.get("root").Exists() {
-		pointer = pointer.with(encode(t.Project.Root), "root")
+		pointer = pointer.with(jsonout.String(t.Project.Root), "root")
 	}
 	return SaveRuntime(p, p.pointerFile(key), json.RawMessage(pointer))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/suggest"
 )
@@ -197,10 +198,10 @@ func (p *Project) create(draft Draft, creator string) (*Task, error) {
 		}
 	}
 	t := &Task{Project: p, Name: name, Dir: p.path("tasks", name)}
-	t.adopt(document(encode(record{
+	t.adopt(document(jsonout.String(record{
 		ID: slug, Name: slug, Title: draft.Title, Description: draft.Description, Status: cmp.Or(draft.Status, Planning),
-		Package: orNull(draft.Package), Priority: draft.Priority, Creator: creator, Assignee: cmp.Or(draft.Assignee, creator),
-		CreatedAt: now.Format(time.DateOnly), BaseBranch: orNull(draft.BaseBranch),
+		Package: jsonout.OrNull(draft.Package), Priority: draft.Priority, Creator: creator, Assignee: cmp.Or(draft.Assignee, creator),
+		CreatedAt: now.Format(time.DateOnly), BaseBranch: jsonout.OrNull(draft.BaseBranch),
 	})))
 	for _, pair := range draft.Meta {
 		set(t, pair[1], "meta", pair[0])

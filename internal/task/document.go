@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // document is the text of a JSON object that other tools write too. Setting a key keeps every other key,
@@ -52,7 +54,7 @@ func (d document) with(raw string, path ...string) document {
 		}
 	}
 	if !found {
-		members = append(members, encode(path[0])+":"+string(document("").with(raw, path[1:]...)))
+		members = append(members, jsonout.String(path[0])+":"+string(document("").with(raw, path[1:]...)))
 	}
 	return document("{" + strings.Join(members, ",") + "}")
 }
@@ -62,23 +64,6 @@ func (d document) indented() (string, error) {
 	var out bytes.Buffer
 	err := json.Indent(&out, []byte(strings.TrimSpace(string(d))), "", "  ")
 	return out.String(), err
-}
-
-// encode writes one of this package's plain values as compact JSON, which cannot fail.
-func encode[T any](value T) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return strings.TrimSuffix(out.String(), "\n")
-}
-
-// orNull is how task.json writes a text that is not set.
-func orNull(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }
 
 func stringsOf(list gjson.Result) []string {

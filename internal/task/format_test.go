@@ -11,6 +11,8 @@ import (
 	"github.com/goccy/go-yaml"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
@@ -56,7 +58,7 @@ func TestSettingKeysKeepsTheirFirstOrder(t *testing.T) {
 				order = append(order, key)
 			}
 			want[key] = rapid.String().Draw(t, "value")
-			d = d.with(encode(want[key]), "meta", key)
+			d = d.with(jsonout.String(want[key]), "meta", key)
 		}
 		var got []string
 		for key, value := range d.get("meta").ForEach {

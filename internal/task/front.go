@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // parseFront reads YAML front matter, keeping the order of its keys.
@@ -108,7 +110,7 @@ func flow(value any) string {
 		if isPlainScalar(value) {
 			return value
 		}
-		return encode(value)
+		return jsonout.String(value)
 	case []string:
 		for _, item := range value {
 			items = append(items, flow(item))

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 func fuzzedTask(f *testing.F) *Task {
@@ -37,10 +39,10 @@ func FuzzMap(f *testing.F) {
 		if err != nil {
 			return
 		}
-		want, written := encode(read), read.render()
+		want, written := jsonout.String(read), read.render()
 		put(t, task.File(mapFile), written)
-		if again, err := task.Map(); err != nil || encode(again) != want {
-			t.Errorf("written as\n%s\nit gives %s, %v; want %s", written, encode(again), err, want)
+		if again, err := task.Map(); err != nil || jsonout.String(again) != want {
+			t.Errorf("written as\n%s\nit gives %s, %v; want %s", written, jsonout.String(again), err, want)
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/convene-dev/convene/internal/fspath"
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // Manifest is a file that lists what a role should read, one JSON object a line.
@@ -133,7 +134,7 @@ func (t *Task) AddContext(ctx context.Context, manifest Manifest, path, reason s
 			}
 		}
 		added = true
-		return p.appendTo(t.File(string(manifest)), fmt.Sprintf("{\"file\": %s, %s\"reason\": %s}\n", encode(entry.Path), kind, encode(reason)))
+		return p.appendTo(t.File(string(manifest)), fmt.Sprintf("{\"file\": %s, %s\"reason\": %s}\n", jsonout.String(entry.Path), kind, jsonout.String(reason)))
 	})
 	return added, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plain"
 )
 
@@ -23,7 +24,7 @@ func verdictTitle(verdict string) string {
 
 func (t *Task) reportHead(kind, more, verdict, title string, e Evidence) string {
 	return fmt.Sprintf("---\nreport_kind: %s\n%splan_id: %s\nverdict: %s\ngenerated_at: %s\n---\n\n# %s\n\n## Scope\n\n- Task: %s\n- Job: %s\n- Range: %s..%s\n",
-		kind, more, flow(t.ID), verdict, encode(timestamp()), title, t.Name, e.JobID, e.Base, e.Head)
+		kind, more, flow(t.ID), verdict, jsonout.String(timestamp()), title, t.Name, e.JobID, e.Base, e.Head)
 }
 
 func listFindings(findings []Finding) string {
@@ -48,7 +49,7 @@ func (t *Task) seatReport(e Evidence, seat SeatReport) string {
 	for _, f := range findings {
 		counts[f.Severity]++
 	}
-	who := fmt.Sprintf("reviewer: %s\nreviewer_index: %d\n", encode(seat.Model), seat.Seat)
+	who := fmt.Sprintf("reviewer: %s\nreviewer_index: %d\n", jsonout.String(seat.Model), seat.Seat)
 	return t.reportHead("qc", who, verdictTitle(seat.Verdict), fmt.Sprint("Review by seat ", seat.Seat), e) +
 		fmt.Sprintf("- Focus: %s\n- Run: %s\n\n## Findings\n%s\n## Summary\n\n%d critical, %d warning, %d suggestion\n",
 			cmp.Or(plain.Line(seat.Focus, 300), "the whole change"), seat.RunID, listFindings(findings), counts["critical"], counts["warning"], counts["suggestion"])

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/convene-dev/convene/internal/fspath"
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // The statuses that convene sets. Any other is kept as it is.
@@ -147,7 +148,9 @@ func (t *Task) DependsOn() []string { return stringsOf(t.record.get("meta", "dep
 // Meta is the text of one entry under meta.
 func (t *Task) Meta(key string) string { return t.record.get("meta", key).String() }
 
-func set[T any](t *Task, value T, path ...string) { t.adopt(t.record.with(encode(value), path...)) }
+func set[T any](t *Task, value T, path ...string) {
+	t.adopt(t.record.with(jsonout.String(value), path...))
+}
 
 func (t *Task) save() error {
 	text, err := t.record.indented()
@@ -180,7 +183,7 @@ func (t *Task) Set(ctx context.Context, value string, path ...string) error {
 		return fmt.Errorf("the key is empty; name one")
 	}
 	return t.update(ctx, func() error {
-		set(t, orNull(value), path...)
+		set(t, jsonout.OrNull(value), path...)
 		return nil
 	})
 }

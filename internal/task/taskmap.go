@@ -12,6 +12,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plain"
 )
 
@@ -89,7 +90,7 @@ func (t *Task) Map() (*Map, error) {
 	text, err := ReadFile(t.File(mapFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		text = fmt.Sprintf("---\nparent_id: %s\ncontract_epoch: 1\nexecution_topology: parallel\nmerge_limit: 1\nintegration_queue: []\n---\n\n# Task map\n\n"+
-			"Edit depends_on and touches above. convene keeps the states and the log.\n", encode(t.ID))
+			"Edit depends_on and touches above. convene keeps the states and the log.\n", jsonout.String(t.ID))
 	} else if err != nil {
 		return nil, err
 	}

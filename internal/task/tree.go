@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // Row is a task's place in a listing.
@@ -151,12 +153,12 @@ func (t *Task) RemoveChild(ctx context.Context, child *Task) error {
 			}
 		}
 		if child.Name == t.Name {
-			set(t, orNull(""), "parent")
+			set(t, jsonout.OrNull(""), "parent")
 			return nil
 		}
 		return child.edit(func() error {
 			if child.Parent == t.Name {
-				set(child, orNull(""), "parent")
+				set(child, jsonout.OrNull(""), "parent")
 			}
 			return nil
 		})

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/convene-dev/convene/internal/git"
+	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/task"
 )
@@ -37,16 +38,10 @@ type TaskSummary struct {
 
 // Summarise describes a row of a listing.
 func Summarise(row task.Row) TaskSummary {
-	optional := func(text string) *string {
-		if text == "" {
-			return nil
-		}
-		return &text
-	}
 	return TaskSummary{
 		Dir: row.Path(), ID: row.ID, Title: row.Title, Status: row.Status, DisplayStatus: row.DisplayStatus(), Priority: row.Priority, Assignee: row.Assignee,
-		Parent: optional(row.Parent), Children: append([]string{}, row.Children...), Package: optional(row.Package),
-		Branch: optional(row.Branch), BaseBranch: optional(row.BaseBranch), name: row.Name, depth: row.Depth,
+		Parent: jsonout.OrNull(row.Parent), Children: append([]string{}, row.Children...), Package: jsonout.OrNull(row.Package),
+		Branch: jsonout.OrNull(row.Branch), BaseBranch: jsonout.OrNull(row.BaseBranch), name: row.Name, depth: row.Depth,
 	}
 }
 

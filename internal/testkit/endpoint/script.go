@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/convene-dev/convene/internal/jsonout"
 )
 
 // API is the protocol that a request came in.
@@ -41,8 +43,7 @@ type Request struct {
 // Has reports whether text is anywhere in the request: instructions, history or tools.
 func (r Request) Has(text string) bool {
 	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
+	encoder := jsonout.NewEncoder(&quoted)
 	_ = encoder.Encode(text)
 	return strings.Contains(r.Body, quoted.String()[1:quoted.Len()-len("\"\n")])
 }
