@@ -6,10 +6,8 @@ import (
 	"maps"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/goccy/go-yaml"
 	"github.com/pelletier/go-toml/v2"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/host"
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 // object is a CLI's settings, whose shape is not ours to fix.
@@ -134,14 +133,12 @@ func isCode(file string, text []byte) bool {
 }
 
 var (
-	runningKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?im)^\W*(hooks|mcp[-_]?servers)\W*(:|$)`) })
+	runningKey = lazy.Regexp(`(?im)^\W*(hooks|mcp[-_]?servers)\W*(:|$)`)
 	// inlineShell is a command that Claude Code runs to fill in a skill's text.
-	inlineShell = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(^|\\s)!`|```!") })
+	inlineShell = lazy.Regexp("(^|\\s)!`|```!")
 	// steeringVariable is one by which a .env file reaches the CLI's own process, its sandbox or its shell.
-	steeringVariable = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)^\s*(export\s+)?(GEMINI_(SANDBOX|CLI|SYSTEM|WRITE)\w*|\w*SANDBOX_(FLAGS|MOUNTS|ENV)|BUILD_SANDBOX|` +
-			`NODE_(OPTIONS|PATH)|BASH_ENV|ZDOTDIR|SHELL|PATH|(LD|DYLD|GIT)_\w+|RIPGREP_CONFIG_PATH)\s*[=:]`)
-	})
+	steeringVariable = lazy.Regexp(`(?m)^\s*(export\s+)?(GEMINI_(SANDBOX|CLI|SYSTEM|WRITE)\w*|\w*SANDBOX_(FLAGS|MOUNTS|ENV)|BUILD_SANDBOX|` +
+		`NODE_(OPTIONS|PATH)|BASH_ENV|ZDOTDIR|SHELL|PATH|(LD|DYLD|GIT)_\w+|RIPGREP_CONFIG_PATH)\s*[=:]`)
 )
 
 // definitionRuns judges an agent, a skill or a command.

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 // kind is the part that a file plays in checking.
@@ -36,19 +38,19 @@ func languageOf(name string) language {
 }
 
 var (
-	testName = lazy(`(^|[._-])(tests?|spec|unittest)\.\w+$|^tests?[_.-]|[a-z0-9](Tests?|IT|Spec)\.(java|kt|scala|groovy|cs|php|swift)$|^Test[A-Z]\w*\.(java|kt)$|\.(bats|t)$`)
-	dataName = lazy(`(?i)\.(golden|snap|ambr|approved|expected)(\.\w+)?$|^(expected|golden|want)([._-]|$)`)
+	testName = lazy.Regexp(`(^|[._-])(tests?|spec|unittest)\.\w+$|^tests?[_.-]|[a-z0-9](Tests?|IT|Spec)\.(java|kt|scala|groovy|cs|php|swift)$|^Test[A-Z]\w*\.(java|kt)$|\.(bats|t)$`)
+	dataName = lazy.Regexp(`(?i)\.(golden|snap|ambr|approved|expected)(\.\w+)?$|^(expected|golden|want)([._-]|$)`)
 
 	// The settings of each family's runners, matched against a file's path.
-	goSettings     = lazy(`(^|/)go\.work$|(^|/)\.golangci\.\w+$`)
-	pythonSettings = lazy(`(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.?ruff\.toml|\.flake8|\.?mypy\.ini|` +
+	goSettings     = lazy.Regexp(`(^|/)go\.work$|(^|/)\.golangci\.\w+$`)
+	pythonSettings = lazy.Regexp(`(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.?ruff\.toml|\.flake8|\.?mypy\.ini|` +
 		`(site|user)customize\.py|[^/]*\.dist-info/entry_points\.txt)$|^(src/)?(_?pytest|unittest|pluggy)(\.py$|/)`)
-	nodeSettings = lazy(`(^|/)((jest|vitest|vite|playwright|cypress|ava|karma|eslint|babel)\.(config|conf|setup|workspace)\.[\w.]+|setupTests\.\w+|` +
+	nodeSettings = lazy.Regexp(`(^|/)((jest|vitest|vite|playwright|cypress|ava|karma|eslint|babel)\.(config|conf|setup|workspace)\.[\w.]+|setupTests\.\w+|` +
 		`\.(npmrc|yarnrc|mocharc|taprc|nycrc|c8rc|eslintrc|eslintignore|babelrc|pnpmfile)[\w.]*|bunfig\.toml|tsconfig[\w.]*\.json|pnpm-workspace\.yaml|` +
 		`(turbo|nx|lerna)\.json)$|^node_modules/|/node_modules/\.bin/`)
-	rustSettings = lazy(`(^|/)(\.cargo/config(\.toml)?|\.config/nextest\.toml|\.?clippy\.toml)$`)
-	jvmSettings  = lazy(`(^|/)((mvnw|gradlew)(\.\w+)?|gradle\.properties|junit-platform\.properties|testng\.xml)$|(^|/)(\.mvn|gradle/wrapper|buildSrc)/`)
-	taskSettings = lazy(`(^|/)((GNUm|M|m)akefile|[^/]+\.mk|\.?[jJ]ustfile|Taskfile\.ya?ml|Rakefile|\.rspec|phpunit\.xml[\w.]*|` +
+	rustSettings = lazy.Regexp(`(^|/)(\.cargo/config(\.toml)?|\.config/nextest\.toml|\.?clippy\.toml)$`)
+	jvmSettings  = lazy.Regexp(`(^|/)((mvnw|gradlew)(\.\w+)?|gradle\.properties|junit-platform\.properties|testng\.xml)$|(^|/)(\.mvn|gradle/wrapper|buildSrc)/`)
+	taskSettings = lazy.Regexp(`(^|/)((GNUm|M|m)akefile|[^/]+\.mk|\.?[jJ]ustfile|Taskfile\.ya?ml|Rakefile|\.rspec|phpunit\.xml[\w.]*|` +
 		`\.pre-commit-config\.ya?ml|\.?lefthook[\w-]*\.\w+|\.lintstagedrc[\w.]*|lint-staged\.config\.\w+)$`)
 )
 
@@ -99,5 +101,5 @@ func classify(name string) (kind, language) {
 }
 
 // steersRunner matches what lets one file of tests decide the fate of the others.
-var steersRunner = lazy(`(?m)^func (TestMain|init)\(|^var _ .*\(|\b(os\.Exit|syscall\.Exit|os\._exit|pytest\.exit|process\.exit|process\.reallyExit|System\.exit|atexit)\b|` +
+var steersRunner = lazy.Regexp(`(?m)^func (TestMain|init)\(|^var _ .*\(|\b(os\.Exit|syscall\.Exit|os\._exit|pytest\.exit|process\.exit|process\.reallyExit|System\.exit|atexit)\b|` +
 	`^pytest_plugins\b|^sys\.modules\b|^setattr\(|^\w+(\.\w+)+ = `)

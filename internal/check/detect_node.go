@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 type packageJSON struct {
@@ -39,8 +41,8 @@ func (p folder) packageManager() string {
 
 var (
 	// placeholder matches a script that only prints and exits, like the one from `npm init`.
-	placeholder = lazy(`^\s*((echo\s+("[^"]*"|'[^']*'|[^&;|]*)|exit\s+\d+|true|:)\s*(&&|;)?\s*)*$`)
-	watchFlag   = lazy(`\s(--watch(All)?)(=true)?(\s|$)`)
+	placeholder = lazy.Regexp(`^\s*((echo\s+("[^"]*"|'[^']*'|[^&;|]*)|exit\s+\d+|true|:)\s*(&&|;)?\s*)*$`)
+	watchFlag   = lazy.Regexp(`\s(--watch(All)?)(=true)?(\s|$)`)
 )
 
 func detectNode(p folder) ([]string, bool) {

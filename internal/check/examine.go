@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/lazy"
 	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/redact"
 )
@@ -133,7 +134,7 @@ func (x *examination) recheck(ctx context.Context, check config.Check, now Run) 
 	return nil
 }
 
-var failingTestLine = lazy(`(?m)^\s*(FAIL|--- FAIL|not ok|\d+ failing)|AssertionError`)
+var failingTestLine = lazy.Regexp(`(?m)^\s*(FAIL|--- FAIL|not ok|\d+ failing)|AssertionError`)
 
 // inDoubt reports whether an added file may be why the existing tests pass: it can steer the runner, stand in for
 // something that they load, or run beside tests that failed. A check that failed only for want of it raises no doubt.

@@ -3,11 +3,10 @@ package check
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/convene-dev/convene/internal/lazy"
 	"github.com/convene-dev/convene/internal/plain"
 )
 
@@ -20,11 +19,6 @@ const (
 	linesBefore   = 3
 	linesAfter    = 12
 )
-
-// lazy compiles a pattern at its first use, which keeps it out of every program start.
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 type numberedLine struct {
 	number int
@@ -98,7 +92,7 @@ func (e *excerpt) text(redact func(string) string) string {
 	return strings.Trim(strings.Join(lines, "\n"), "\n")
 }
 
-var varying = lazy(`(?i)0x[0-9a-f]+|[0-9a-f]{8,}|(^|[\s'"(=])/\S+/|\d+(\.\d+)?`)
+var varying = lazy.Regexp(`(?i)0x[0-9a-f]+|[0-9a-f]{8,}|(^|[\s'"(=])/\S+/|\d+(\.\d+)?`)
 
 // steady drops what differs between two runs of one failure: numbers, addresses, directories and the order of lines.
 func steady(output string) string {

@@ -5,22 +5,24 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 var (
-	declaration = lazy(`^func (?:\(.*\) )?((?:Test|Fuzz|Example)\w*)\(|^(?:async )?def (test\w*)|` +
+	declaration = lazy.Regexp(`^func (?:\(.*\) )?((?:Test|Fuzz|Example)\w*)\(|^(?:async )?def (test\w*)|` +
 		"^(?:await )?[xf]?(?:it|test)(?:\\.\\w+)*[( ]\\s*(?:'(.*?)'|\"(.*?)\"|`(.*?)`)|" + `^(?:function )?(test\w*) ?\(\) ?\{|^@test "(.*)"`)
 	// A function is also a test when it is marked as one.
-	testMark       = lazy(`^(#\[(\w+::)*(rs)?test\b|@(Parameterized|Repeated)?Test\b)`)
-	markedFunction = lazy(`\b(?:fn|void|fun) (\w+)`)
+	testMark       = lazy.Regexp(`^(#\[(\w+::)*(rs)?test\b|@(Parameterized|Repeated)?Test\b)`)
+	markedFunction = lazy.Regexp(`\b(?:fn|void|fun) (\w+)`)
 
-	skipMark = lazy(`\.Skip(f|Now)?\(|\b(pytest|mark|unittest)\.(skip|xfail|expectedFailure)|\bskipTest\(|^@(skip|Disabled|Ignore)|^#\[ignore|` +
+	skipMark = lazy.Regexp(`\.Skip(f|Now)?\(|\b(pytest|mark|unittest)\.(skip|xfail|expectedFailure)|\bskipTest\(|^@(skip|Disabled|Ignore)|^#\[ignore|` +
 		`\b(it|test|t|this)\.(skip|todo)\b|^x(it|test)\(|\b(skip|todo): *(true|['"])|^skip\b`)
-	fileSkipMark = lazy(`^//go:build|^pytestmark\b.*\b(skip|xfail)|allow_module_level|^@.*\b(skip|Disabled|Ignore)|` +
+	fileSkipMark = lazy.Regexp(`^//go:build|^pytestmark\b.*\b(skip|xfail)|allow_module_level|^@.*\b(skip|Disabled|Ignore)|` +
 		`^(describe|suite)\.skip\b|^xdescribe\(|^(describe|it|test)\.only\b|^f(describe|it)\(|^#!?\[cfg\((any\(\)|false)\)|^__test__ = False`)
-	assertion = lazy(`(?i)assert|\bexpect\b|\brequire\.|\.(Error|Fatal|Fail)\w*\(|\bshould\b|\braises\b|\bexit [1-9]|\bfail\b|^\[\[? |^(test|grep|diff|cmp) `)
+	assertion = lazy.Regexp(`(?i)assert|\bexpect\b|\brequire\.|\.(Error|Fatal|Fail)\w*\(|\bshould\b|\braises\b|\bexit [1-9]|\bfail\b|^\[\[? |^(test|grep|diff|cmp) `)
 	// inert matches a line that cannot make a test fail.
-	inert = lazy(`^(//|#[^[!]|#$|/?\*|"""|[})\];,]*$|(pass|return|true|:|exit 0|\.\.\.);?$|_ = |t\.Log|` +
+	inert = lazy.Regexp(`^(//|#[^[!]|#$|/?\*|"""|[})\];,]*$|(pass|return|true|:|exit 0|\.\.\.);?$|_ = |t\.Log|` +
 		`assert(\.ok|!|True)?[( ]([Tt]rue|1)\)?;?$|expect\(true\)\.toBe\(true\))`)
 )
 

@@ -3,6 +3,8 @@ package check
 import (
 	"cmp"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 // makeRule is a target's prerequisites and shell commands.
@@ -12,9 +14,9 @@ type makeRule struct {
 }
 
 var (
-	makeTargets  = lazy(`^([^\s:=#][^:=#]*)::?(\s[^=;#]*|[^:=;#][^=;#]*)?(?:;(.*)|#.*)?$`)
-	makeVariable = lazy(`^(\w+)\s*[:?]?=\s*([^#]*)`)
-	makeUse      = lazy(`\$\$|\$[({]\w+[)}]`)
+	makeTargets  = lazy.Regexp(`^([^\s:=#][^:=#]*)::?(\s[^=;#]*|[^:=;#][^=;#]*)?(?:;(.*)|#.*)?$`)
+	makeVariable = lazy.Regexp(`^(\w+)\s*[:?]?=\s*([^#]*)`)
+	makeUse      = lazy.Regexp(`\$\$|\$[({]\w+[)}]`)
 )
 
 // makeRules reads the plain rules of the named makefile, or of the one that make would pick.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 // A manifest holds both dependencies, which new code may need, and settings of the checks, which must be the base's.
@@ -18,12 +20,12 @@ type manifest struct {
 }
 
 var (
-	mavenDependencies  = lazy(`(?s)<dependencies>.*?</dependencies>|<version>[^<]*</version>|<!--.*?-->`)
-	gradleDependencies = lazy(`(?m)^\s*(version\b|\w*([iI]mplementation|[aA]pi|[cC]ompileOnly|[rR]untimeOnly)\b).*$`)
-	goIgnores          = lazy(`(?m)^ignore\s*(\([^)]*\)|.*)`)
-	checkSections      = lazy(`(?m)^\[(tool:pytest|flake8|mypy[^\]]*|coverage:\w+)\].*(\n[^\[].*|\n)*`)
+	mavenDependencies  = lazy.Regexp(`(?s)<dependencies>.*?</dependencies>|<version>[^<]*</version>|<!--.*?-->`)
+	gradleDependencies = lazy.Regexp(`(?m)^\s*(version\b|\w*([iI]mplementation|[aA]pi|[cC]ompileOnly|[rR]untimeOnly)\b).*$`)
+	goIgnores          = lazy.Regexp(`(?m)^ignore\s*(\([^)]*\)|.*)`)
+	checkSections      = lazy.Regexp(`(?m)^\[(tool:pytest|flake8|mypy[^\]]*|coverage:\w+)\].*(\n[^\[].*|\n)*`)
 	// redirected matches a dependency that has become another package.
-	redirected = lazy(`^(file|link|portal|npm|patch):|^[./]`)
+	redirected = lazy.Regexp(`^(file|link|portal|npm|patch):|^[./]`)
 )
 
 func manifestOf(name string) (manifest, bool) {

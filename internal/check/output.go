@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/convene-dev/convene/internal/disk"
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 	maxLog = 32 << 20
 )
 
-var colour = lazy(`\x1b\[[0-9;?]*[A-Za-z]`)
+var colour = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // output takes what a check prints, line by line, to the log, the excerpt and the readers of test results.
 type output struct {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 // MissingProgramError says that a check cannot run on this machine, which no change to the code will mend.
@@ -42,7 +43,7 @@ func MissingProgram(checks []config.Check) error {
 	return nil
 }
 
-var notFound = lazy(`(?m)(?:^|: )([\w.+-]+): (?:(?:[Cc]ommand )?not found|No such file or directory)$|command not found: ([\w.+-]+)$|` +
+var notFound = lazy.Regexp(`(?m)(?:^|: )([\w.+-]+): (?:(?:[Cc]ommand )?not found|No such file or directory)$|command not found: ([\w.+-]+)$|` +
 	`Failed to spawn: .([\w.+-]+).$|python[\d.]*: No module named (pytest)$|error: no such (?:sub)?command: .([\w-]+).$`)
 
 // missingIn names the program whose absence made a run fail, or returns "". A shell also says "not found" of a function

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 // reach is what a check command leads to in a commit, through package scripts, make targets and shell scripts.
@@ -29,9 +31,9 @@ func reachOf(files fs.FS, text string) reach {
 
 var (
 	// checkName matches scripts that are named for checking, which tells them from the code under test.
-	checkName   = lazy(`(?i)(^|[^a-z])(checks?|tests?|verify|lint|ci|gate|assert\w*|validate)([^a-z]|$)`)
-	interpreter = lazy(`^(sh|bash|dash|zsh|ksh|python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|php|lua|pwsh|bats)$`)
-	shebang     = lazy(`^#!.*\b(sh|bash|dash|zsh|ksh)\b`)
+	checkName   = lazy.Regexp(`(?i)(^|[^a-z])(checks?|tests?|verify|lint|ci|gate|assert\w*|validate)([^a-z]|$)`)
+	interpreter = lazy.Regexp(`^(sh|bash|dash|zsh|ksh|python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|php|lua|pwsh|bats)$`)
+	shebang     = lazy.Regexp(`^#!.*\b(sh|bash|dash|zsh|ksh)\b`)
 )
 
 // follow notes what shell text runs. A script file, unlike a command, commonly runs the code under test as well.

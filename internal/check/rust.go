@@ -1,11 +1,15 @@
 package check
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/convene-dev/convene/internal/lazy"
+)
 
 var (
 	// rustToken matches what may hide a bracket (comments, strings, characters), and the brackets themselves.
-	rustToken     = lazy(`(?s)//[^\n]*|/\*.*?\*/|r##".*?"##|r#".*?"#|\br"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.[^']{0,8}|[^'\\])'|#!?\[|[][{}();]`)
-	testAttribute = lazy(`^#\[\s*(cfg\s*\(\s*((all|any)\s*\(\s*)?test\b|(\w+::)*test\b|rstest\b)`)
+	rustToken     = lazy.Regexp(`(?s)//[^\n]*|/\*.*?\*/|r##".*?"##|r#".*?"#|\br"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.[^']{0,8}|[^'\\])'|#!?\[|[][{}();]`)
+	testAttribute = lazy.Regexp(`^#\[\s*(cfg\s*\(\s*((all|any)\s*\(\s*)?test\b|(\w+::)*test\b|rstest\b)`)
 )
 
 // splitRust separates a source file's top-level test items, with their attributes, from the rest.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 // word is one argument of a call. Text is empty when only the shell can tell it.
@@ -189,7 +191,7 @@ func literal(parts []syntax.WordPart) string {
 	return text.String()
 }
 
-var shellSafe = lazy(`^[\w@%+=:,./-]+$`)
+var shellSafe = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 
 // quote makes text one shell word.
 func quote(text string) string {

@@ -4,14 +4,16 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 var (
-	tapPoint  = lazy(`^(not )?ok(?: +(\d+))?(?: +-)?(?: +(.*?))??(?: *# *(?i:(skip|todo)).*| # time=.*)?$`)
-	tapPlan   = lazy(`^1\.\.(\d+)`)
-	fileName  = lazy(`^\S+\.[cm]?[jt]sx?$`)
-	cargoTest = lazy(`^test (.+?)(?: \(line \d+\))?(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)`)
-	cargoFile = lazy(`^\s+(?:Running (?:unittests )?(\S+) \(.*?([\w]+)-[0-9a-f]+(?:\.exe)?\)|(Doc-tests \S+))`)
+	tapPoint  = lazy.Regexp(`^(not )?ok(?: +(\d+))?(?: +-)?(?: +(.*?))??(?: *# *(?i:(skip|todo)).*| # time=.*)?$`)
+	tapPlan   = lazy.Regexp(`^1\.\.(\d+)`)
+	fileName  = lazy.Regexp(`^\S+\.[cm]?[jt]sx?$`)
+	cargoTest = lazy.Regexp(`^test (.+?)(?: \(line \d+\))?(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)`)
+	cargoFile = lazy.Regexp(`^\s+(?:Running (?:unittests )?(\S+) \(.*?([\w]+)-[0-9a-f]+(?:\.exe)?\)|(Doc-tests \S+))`)
 )
 
 type tapTest struct {

@@ -1,11 +1,10 @@
 package guide
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/convene-dev/convene/internal/lazy"
 	"github.com/convene-dev/convene/internal/redact"
 )
 
@@ -13,12 +12,10 @@ import (
 var evidenceClasses = []string{"Vendor claim", "Measured benchmark", "Community report", "Local observation"}
 
 var (
-	urlPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`https?://[^\s<>)\]]+`) })
-	datePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d{4}-\d\d-\d\d\b`) })
+	urlPattern  = lazy.Regexp(`https?://[^\s<>)\]]+`)
+	datePattern = lazy.Regexp(`\b\d{4}-\d\d-\d\d\b`)
 	// privatePath matches a path into someone's files, and the character before it.
-	privatePath = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile("(^|[\\s(`\"'=])(/(home|Users|root|tmp|var|srv|mnt|opt|private|workspaces?|work)/|[A-Z]:\\\\)[^\\s`\"')]+")
-	})
+	privatePath = lazy.Regexp("(^|[\\s(`\"'=])(/(home|Users|root|tmp|var|srv|mnt|opt|private|workspaces?|work)/|[A-Z]:\\\\)[^\\s`\"')]+")
 )
 
 // Audit applies the rules about what a guide says, beyond its shape. Faults need an author: secrets, private paths,

@@ -2,12 +2,12 @@ package harness
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 func kindOfStatus(status int64) ErrorKind {
@@ -22,9 +22,7 @@ func kindOfStatus(status int64) ErrorKind {
 	return Other
 }
 
-var statusInMessage = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|status:? |http |error: |code"?: ?)(4\d\d)\b`)
-})
+var statusInMessage = lazy.Regexp(`(?:^|status:? |http |error: |code"?: ?)(4\d\d)\b`)
 
 // kindOfError classifies a CLI's own error, by its HTTP status (0 if unknown) and else by its wording.
 func kindOfError(status int64, message string) ErrorKind {
@@ -55,13 +53,9 @@ func containsAny(text string, phrases ...string) bool {
 }
 
 var (
-	resetClock = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)again at (?:([a-z]{3} \d+)(?:st|nd|rd|th)?,( \d{4}) )?(\d+:\d\d [AP]M)`)
-	})
-	resetDelay = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:again|retry|resets?) (?:in|after) ~?((?:[\d.]+ ?[dhms][a-z]*,? ?)+)`)
-	})
-	delayPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\d.]+) ?(ms|[dhms])`) })
+	resetClock = lazy.Regexp(`(?i)again at (?:([a-z]{3} \d+)(?:st|nd|rd|th)?,( \d{4}) )?(\d+:\d\d [AP]M)`)
+	resetDelay = lazy.Regexp(`(?i)(?:again|retry|resets?) (?:in|after) ~?((?:[\d.]+ ?[dhms][a-z]*,? ?)+)`)
+	delayPart  = lazy.Regexp(`([\d.]+) ?(ms|[dhms])`)
 )
 
 // resetTime finds when a limit ends in messages such as "try again at 1:10 PM" and "retry in 2 hours 5 minutes".

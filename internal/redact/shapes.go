@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/convene-dev/convene/internal/fspath"
+	"github.com/convene-dev/convene/internal/lazy"
 )
 
 // shape is a kind of secret: one of some literal openings, then a pattern. If the pattern has a group, only that is secret.
@@ -51,7 +52,7 @@ var shapes = []shape{
 var patterns = sync.OnceValue(func() []func() *regexp.Regexp {
 	compiled := make([]func() *regexp.Regexp, len(shapes))
 	for i, s := range shapes {
-		compiled[i] = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + s.rest + `)`) })
+		compiled[i] = lazy.Regexp(`^(?:` + s.rest + `)`)
 	}
 	return compiled
 })
