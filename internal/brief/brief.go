@@ -212,7 +212,7 @@ func listOmissions(lines []string, room int) string {
 		}
 		out.WriteString(line)
 	}
-	return cut(out.String(), room)
+	return plain.CutBytes(out.String(), room)
 }
 
 // block is the source's text within limit, and within room as a whole. The omission says what it lacks.
@@ -238,7 +238,7 @@ func (s source) block(redactor redact.Redactor, limit, room int) (block, omissio
 	if room == 0 || s.label == "" && room < limit {
 		return "", fmt.Sprintf("left out for lack of room (%d bytes)", size)
 	}
-	text = cut(text, min(limit, room))
+	text = plain.CutBytes(text, min(limit, room))
 	return header + text + notice + "\n\n", fmt.Sprintf("cut after %d of %d bytes", len(text), size)
 }
 
@@ -251,21 +251,10 @@ func readStart(path string, limit int) (text string, size int64, whole bool, err
 	}
 	decoded, err := textfile.Decode(data)
 	if text, whole = string(decoded), int64(len(data)) == size; !whole {
-		text = cut(text, len(text)-utf8.UTFMax)
+		text = plain.CutBytes(text, len(text)-utf8.UTFMax)
 	}
 	if err != nil || strings.IndexByte(text, 0) >= 0 || !utf8.ValidString(text) {
 		return "", 0, false, fmt.Errorf("not UTF-8 text (%d bytes)", size)
 	}
 	return text, size, whole, nil
-}
-
-// cut shortens text to at most limit bytes, between characters.
-func cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:max(limit, 0)]
 }

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -147,11 +146,7 @@ func (r Result) failure() string {
 		return text
 	}
 	// Output is data, and must not be able to close its own fence.
-	fence := "```"
-	for strings.Contains(r.Output, fence) {
-		fence += fence
-	}
-	return fmt.Sprintf("%s\n%s\n%s\n%[2]s", text, fence, r.Output)
+	return text + "\n" + plain.Fence(r.Output)
 }
 
 // Baseline is how the checks did on the base commit. Final checks and the pre-commit hook have no entry.

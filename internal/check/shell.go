@@ -8,6 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/convene-dev/convene/internal/lazy"
+	"github.com/convene-dev/convene/internal/plain"
 )
 
 // word is one argument of a call. Text is empty when only the shell can tell it.
@@ -198,7 +199,7 @@ func quote(text string) string {
 	if shellSafe().MatchString(text) {
 		return text
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return plain.ShellQuote(text)
 }
 
 // inDir makes a command run in a directory, and fail if that is gone.

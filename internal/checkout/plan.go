@@ -16,6 +16,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/convene-dev/convene/internal/git"
+	"github.com/convene-dev/convene/internal/plain"
 	"github.com/convene-dev/convene/internal/textfile"
 )
 
@@ -158,7 +159,7 @@ func cursorSetup(data []byte) ([]string, error) {
 		return nil, fmt.Errorf("%s is neither a list of commands nor the path of a script", key)
 	}
 	// The script is the checkout's if it is committed, and need not be executable.
-	quoted := "'" + strings.ReplaceAll(path.Join(path.Dir(cursorFile), script), "'", `'\''`) + "'"
+	quoted := plain.ShellQuote(path.Join(path.Dir(cursorFile), script))
 	return []string{`s=` + quoted + `; [ -e "$s" ] || s="$ROOT_WORKTREE_PATH/$s"; if [ -x "$s" ]; then "$s"; else sh "$s"; fi`}, nil
 }
 

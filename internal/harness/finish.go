@@ -43,7 +43,7 @@ func (c *Call) readLine(line []byte) {
 	case line[0] == '{' && json.Valid(line):
 		c.decoder.decode(gjson.Parse(string(line)))
 	default:
-		c.send(Event{T: EventOther, RawType: "text", Data: toJSON(string(cutBytes(line, MaxToolOutput)))})
+		c.send(Event{T: EventOther, RawType: "text", Data: toJSON(string(plain.CutBytes(line, MaxToolOutput)))})
 	}
 }
 

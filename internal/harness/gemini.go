@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/convene-dev/convene/internal/plain"
 )
 
 // Gemini's default and plan modes are not read-only: headless, the model can approve its own plan. Policies are.
@@ -126,7 +128,7 @@ func (d *geminiDecoder) decode(line gjson.Result) {
 // readStderr finds the retries, which are not in the stream and can go on for four minutes.
 func (d *geminiDecoder) readStderr(line []byte) {
 	if text := string(line); strings.HasPrefix(text, "Attempt ") && strings.Contains(text, "Retrying") && !d.answered {
-		d.retrying(kindOfError(0, text), cutBytes(text, maxErrorText))
+		d.retrying(kindOfError(0, text), plain.CutBytes(text, maxErrorText))
 	}
 }
 

@@ -3,7 +3,6 @@ package harness
 import (
 	"encoding/json"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -22,17 +21,6 @@ func textOf(content gjson.Result) string {
 		return content.String()
 	}
 	return strings.Join(stringsOf(content.Get("#.text")), "\n")
-}
-
-// cutBytes shortens text to at most limit bytes, between characters.
-func cutBytes[T string | []byte](text T, limit int) T {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
 }
 
 // toJSON is for values that always have a JSON form.

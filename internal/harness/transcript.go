@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/convene-dev/convene/internal/plain"
 )
 
 // lingerGrace is how long a CLI may take to exit once it has answered.
@@ -144,7 +146,7 @@ func (t *transcript) toolIsRunning(id string) bool {
 func (t *transcript) toolResult(id string, ok bool, output string) {
 	t.flushDeltas()
 	t.send(Event{T: EventToolResult, CallID: id, Name: t.toolNames[id], OK: &ok,
-		Output: cutBytes(output, MaxToolOutput), Truncated: len(output) > MaxToolOutput})
+		Output: plain.CutBytes(output, MaxToolOutput), Truncated: len(output) > MaxToolOutput})
 	delete(t.toolNames, id)
 }
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"time"
-	"unicode/utf8"
 
 	"github.com/convene-dev/convene/internal/jsonout"
+	"github.com/convene-dev/convene/internal/plain"
 )
 
 // dialect is the shape of a host's answers.
@@ -104,11 +104,8 @@ type specific struct {
 // addContext gives text to the model.
 func (h host) addContext(event, text string) string {
 	const notice = "\n[cut to fit this host; `convene context --mode phase` prints the rest]"
-	if end := contextLimit - len(notice) - 1; len(text) > contextLimit {
-		for !utf8.RuneStart(text[end]) && end > 0 {
-			end--
-		}
-		text = text[:end] + notice
+	if len(text) > contextLimit {
+		text = plain.CutBytes(text, contextLimit-len(notice)-1) + notice
 	}
 	switch h.dialect {
 	case textDialect:

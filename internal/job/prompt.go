@@ -42,19 +42,6 @@ func ownCommand() string {
 	return "convene"
 }
 
-// fence quotes text with more backticks than it holds in a row, so that nothing in it can close the quotation.
-func fence(text string) string {
-	longest, run := 2, 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	marks := strings.Repeat("`", longest+1)
-	return marks + "\n" + strings.TrimSuffix(text, "\n") + "\n" + marks
-}
-
 // maxListed is how many paths a prompt names.
 const maxListed = 500
 

@@ -168,5 +168,5 @@ func pullRequestBody(job *record.Job) string {
 			evidence = append(evidence, fmt.Sprintf("%-8s %s", line.Label, text))
 		}
 	}
-	return fmt.Sprintf("convene job `%s` ended as **%s** on commit %s.\n\n%s\n", job.ID, job.Outcome, job.Head, fence(strings.Join(evidence, "\n")))
+	return fmt.Sprintf("convene job `%s` ended as **%s** on commit %s.\n\n%s\n", job.ID, job.Outcome, job.Head, plain.Fence(strings.Join(evidence, "\n")))
 }

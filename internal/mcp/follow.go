@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -136,14 +135,8 @@ func (c *call) notifyProgress(ctx context.Context) (doing func(string), notifyin
 
 // page cuts text between characters. more says how to read the rest, if any is left.
 func page(text, id string, offset, size int) (part, more string) {
-	boundary := func(at int) int {
-		for at = min(max(at, 0), len(text)); at > 0 && at < len(text) && !utf8.RuneStart(text[at]); {
-			at--
-		}
-		return at
-	}
-	start := boundary(offset)
-	end := boundary(start + size)
+	start := len(plain.CutBytes(text, offset))
+	end := len(plain.CutBytes(text, start+size))
 	if end < len(text) {
 		more = fmt.Sprintf("%d more bytes: status with id %s and offset %d", len(text)-end, id, end)
 	}

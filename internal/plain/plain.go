@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Text drops the characters that would steer a terminal or reorder what it shows. Newlines and tabs stay.
@@ -50,3 +51,30 @@ func Count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// CutBytes keeps at most limit bytes of text, and never half a character.
+func CutBytes[T string | []byte](text T, limit int) T {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:max(limit, 0)]
+}
+
+// Fence quotes text with more backticks than it holds in a row, so that nothing in it can close the quotation.
+func Fence(text string) string {
+	longest, run := 2, 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	marks := strings.Repeat("`", longest+1)
+	return marks + "\n" + strings.TrimSuffix(text, "\n") + "\n" + marks
+}
+
+// ShellQuote makes text one word for a POSIX shell.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

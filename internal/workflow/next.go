@@ -118,7 +118,7 @@ func shellWord(text string) string {
 	if !strings.ContainsAny(text, " '\"$&;|<>()`*?[\\") {
 		return text
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return plain.ShellQuote(text)
 }
 
 // Next works out a task's next step from its status, files, gates and jobs.
