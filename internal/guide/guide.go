@@ -116,8 +116,8 @@ func Parse(data []byte) (*Guide, error) {
 		return nil, Problems{err.Error()}
 	}
 	g := &Guide{Text: string(text)}
-	front, body, found := cutFrontMatter(g.Text)
-	if !found {
+	front, body, _ := textfile.FrontMatter(g.Text)
+	if front == "" {
 		return nil, Problems{"it does not begin with YAML front matter between two --- lines"}
 	}
 	var version struct {

@@ -54,18 +54,3 @@ func split(text string, level int) (lead string, sections []section) {
 	*body = text[start:]
 	return lead, sections
 }
-
-func cutFrontMatter(text string) (front, body string, found bool) {
-	first, rest, _ := strings.Cut(strings.TrimLeft(text, " \t\n"), "\n")
-	if strings.TrimSpace(first) != "---" {
-		return "", "", false
-	}
-	offset := 0
-	for line := range strings.Lines(rest) {
-		if strings.TrimSpace(line) == "---" {
-			return rest[:offset], rest[offset+len(line):], true
-		}
-		offset += len(line)
-	}
-	return "", "", false
-}

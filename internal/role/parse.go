@@ -64,7 +64,7 @@ func parse(name string, data []byte) (Role, error) {
 	if err != nil {
 		return Role{}, err
 	}
-	header, body, err := split(string(data))
+	header, body, err := textfile.FrontMatter(string(data))
 	if err != nil {
 		return Role{}, err
 	}
@@ -104,21 +104,6 @@ func parse(name string, data []byte) (Role, error) {
 func editsFiles(tool string) bool {
 	tool = strings.ToLower(tool)
 	return tool == "*" || tool == "write" || strings.HasSuffix(tool, "edit")
-}
-
-func split(text string) (header, body string, err error) {
-	first, rest, _ := strings.Cut(strings.TrimLeft(text, " \t\n"), "\n")
-	if strings.TrimSpace(first) != "---" {
-		return "", text, nil
-	}
-	offset := 0
-	for line := range strings.Lines(rest) {
-		if strings.TrimRight(line, " \t\n") == "---" {
-			return rest[:offset], rest[offset+len(line):], nil
-		}
-		offset += len(line)
-	}
-	return "", "", errors.New("the front matter is not closed; end it with a line of ---")
 }
 
 func parseFrontMatter(header string) (frontMatter, error) {

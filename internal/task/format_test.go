@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/convene-dev/convene/internal/jsonout"
+	"github.com/convene-dev/convene/internal/textfile"
 )
 
 func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
@@ -188,7 +189,7 @@ func FuzzDocuments(f *testing.F) {
 		openQuestions(text)
 		givenEvidence(text)
 		parseContract(text).problems()
-		if front, body := FrontMatter(text); !strings.Contains(text, front) || !strings.HasSuffix(text, body) {
+		if front, body, _ := textfile.FrontMatter(text); !strings.Contains(text, front) || !strings.HasSuffix(text, body) {
 			t.Errorf("split into %q and %q", front, body)
 		}
 		if key := sanitise(text); !plainName(key) || len(key) > maxKeyBytes {

@@ -99,19 +99,3 @@ func labelled(line string) (label, value string) {
 	}
 	return keyword(strings.Trim(label, "*_`# ")), strings.TrimSpace(strings.TrimLeft(value, "*_"))
 }
-
-// FrontMatter splits a document into its YAML front matter, if it has any, and the rest.
-func FrontMatter(text string) (front, body string) {
-	opening, rest, _ := strings.Cut(strings.TrimLeft(text, "\n"), "\n")
-	if strings.TrimSpace(opening) != "---" {
-		return "", text
-	}
-	offset := 0
-	for line := range strings.Lines(rest) {
-		if strings.TrimRight(line, " \t\n") == "---" {
-			return rest[:offset], rest[offset+len(line):]
-		}
-		offset += len(line)
-	}
-	return "", text
-}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/convene-dev/convene/internal/fspath"
+	"github.com/convene-dev/convene/internal/textfile"
 )
 
 // Layer is a directory of guidelines with an index.md: spec/<layer>/, or spec/<package>/<layer>/ in a monorepo.
@@ -65,7 +66,7 @@ func (p *Project) Specs() []Spec {
 	_ = filepath.WalkDir(p.path("spec"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && strings.EqualFold(filepath.Ext(path), ".md") {
 			spec := Spec{File: p.Relative(path)}
-			if text, _ := FrontMatter(readText(path)); text != "" {
+			if text, _, _ := textfile.FrontMatter(readText(path)); text != "" {
 				front, _ := parseFront(text)
 				spec.Description, spec.Paths = scalar(lookup(front, "description")), scalars(lookup(front, "paths"))
 			}

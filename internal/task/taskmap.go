@@ -14,6 +14,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plain"
+	"github.com/convene-dev/convene/internal/textfile"
 )
 
 const (
@@ -95,7 +96,7 @@ func (t *Task) Map() (*Map, error) {
 		return nil, err
 	}
 	m := &Map{parent: t, MergeLimit: 1, Children: []*Child{}, byID: map[string]*Child{}}
-	front, body := FrontMatter(text)
+	front, body, _ := textfile.FrontMatter(text)
 	if front == "" {
 		return nil, fmt.Errorf("%s/%s has no front matter between two --- lines; restore it", t.Path(), mapFile)
 	}
@@ -228,7 +229,7 @@ func (t *Task) editMap(change func(*Map) error) (err error) {
 	if err := t.Project.write(t.File(mapFile), text); err != nil {
 		return err
 	}
-	_, m.body = FrontMatter(text)
+	_, m.body, _ = textfile.FrontMatter(text)
 	m.events = nil
 	t.Project.lastMap.Store(&savedMap{text, m})
 	return nil
@@ -268,7 +269,7 @@ func (t *Task) Working() []string {
 	if len(t.Children) == 0 {
 		return nil
 	}
-	front, _ := FrontMatter(t.Text(mapFile))
+	front, _, _ := textfile.FrontMatter(t.Text(mapFile))
 	var names []string
 	id := ""
 	for line := range strings.Lines(front) {
