@@ -86,10 +86,7 @@ func (a *Arbiter) call(ctx context.Context, model harness.Model, in input) (summ
 func (a *Arbiter) charge(record *Record, model harness.Model, summary harness.Summary) {
 	cost := summary.CostUSD
 	if usage := summary.Usage; usage != nil {
-		record.Usage.InputTokens += usage.InputTokens
-		record.Usage.OutputTokens += usage.OutputTokens
-		record.Usage.CacheReadTokens += usage.CacheReadTokens
-		record.Usage.CacheWriteTokens += usage.CacheWriteTokens
+		record.Usage = record.Usage.Plus(*usage)
 		if cost == nil {
 			cost = a.router.Cost(model, *usage)
 		}

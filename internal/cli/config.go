@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) settingsFiles() settings.Files {
-	return settings.Files{Home: a.home, ProjectFolder: config.FindProjectFolder(a.dir, a.home)}
+	return settings.For(a.home, a.dir)
 }
 
 type configFlags struct{ project, asJSON bool }

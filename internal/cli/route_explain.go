@@ -76,7 +76,7 @@ func explainRoute(ctx context.Context, a *app, q route.Query, named []string) (e
 		return e, fmt.Errorf("%q is not a kind of verification; use none, review, checks or failing-check", q.Verification)
 	}
 	router := route.New(a.home, user, project.Roles)
-	q.Candidates, err = router.Candidates(ctx, route.Role{Name: asked.Name, Models: asked.Models, FromProject: asked.Source == role.Project}, named)
+	q.Candidates, err = router.Candidates(ctx, route.RoleOf(asked), named)
 	if err != nil {
 		return e, err
 	}

@@ -44,6 +44,9 @@ type ScopeEntry struct {
 	Notes        string   `yaml:"notes" json:"notes,omitempty" doc:"Text added to this model's briefs."`
 }
 
+// Described reports whether the entry says anything beyond its id.
+func (e ScopeEntry) Described() bool { return e != ScopeEntry{ID: e.ID} }
+
 // UnmarshalYAML accepts a bare id as well as a mapping.
 func (e *ScopeEntry) UnmarshalYAML(unmarshal func(any) error) error {
 	if unmarshal(&e.ID) == nil {

@@ -114,7 +114,9 @@ func (d *Dispatcher) settleAccess(p *plan) (err error) {
 
 // routingRole is the role whose models apply. A run with no role is taken for an implementer.
 func (p *plan) routingRole() route.Role {
-	return route.Role{Name: cmp.Or(p.Role, "implement"), Models: p.role.Models, FromProject: p.role.Source == role.Project}
+	routed := route.RoleOf(p.role)
+	routed.Name = cmp.Or(p.Role, "implement")
+	return routed
 }
 
 func (d *Dispatcher) route(ctx context.Context, p *plan) (err error) {

@@ -137,7 +137,7 @@ func (r *Report) examineRouting(ctx context.Context, router *route.Router, roles
 		}
 	}
 	for _, each := range roles.All() {
-		candidates, err := router.Candidates(ctx, route.Role{Name: each.Name, Models: each.Models, FromProject: each.Source == role.Project}, nil)
+		candidates, err := router.Candidates(ctx, route.RoleOf(each), nil)
 		if err != nil {
 			once(Problem, err.Error())
 		}

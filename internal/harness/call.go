@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/convene-dev/convene/internal/proc"
 )
 
 // Call is one invocation of a CLI. Its owner starts Argv in Dir with Env and the three streams,
@@ -101,14 +103,7 @@ func (c *Call) option(flag, value string) {
 // ownPermissions reports whether the user chose the permissions with the CLI's own flags.
 func (c *Call) ownPermissions() bool { return c.harness.permissionFlagIn(c.req.ExtraArgs) != "" }
 
-func (c *Call) getenv(name string) string {
-	for _, variable := range slices.Backward(c.Env) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (c *Call) getenv(name string) string { return proc.Getenv(c.Env, name) }
 
 func (c *Call) home() string { return cmp.Or(c.getenv("HOME"), c.getenv("USERPROFILE")) }
 

@@ -146,7 +146,7 @@ func (d *claudeDecoder) count(line gjson.Result) {
 	d.summary.Conversation.CostUSD = cmp.Or(total.Num, d.summary.Conversation.CostUSD)
 	if models := line.Get("model_usage_since_last_result"); models.IsObject() {
 		for _, model := range models.Map() {
-			d.counted = d.counted.plus(Usage{model.Get("inputTokens").Int(), model.Get("outputTokens").Int(),
+			d.counted = d.counted.Plus(Usage{model.Get("inputTokens").Int(), model.Get("outputTokens").Int(),
 				model.Get("cacheReadInputTokens").Int(), model.Get("cacheCreationInputTokens").Int()})
 			d.addCost(model.Get("costUSD").Num)
 		}
@@ -154,7 +154,7 @@ func (d *claudeDecoder) count(line gjson.Result) {
 		return
 	}
 	if usage := line.Get("usage"); usage.IsObject() {
-		d.counted = d.counted.plus(claudeUsage(usage))
+		d.counted = d.counted.Plus(claudeUsage(usage))
 		d.correctUsage(d.counted)
 	}
 	if total.Exists() {

@@ -123,7 +123,7 @@ func (d *copilotDecoder) finish(int) {
 	for _, model := range gjson.GetBytes(text, "modelMetrics").Map() {
 		usage := camelCaseUsage(model.Get("usage"))
 		usage.InputTokens = max(0, usage.InputTokens-usage.CacheReadTokens-usage.CacheWriteTokens)
-		total = total.plus(usage)
+		total = total.Plus(usage)
 	}
 	if total.Total() > 0 {
 		d.addUsageTotal(total)

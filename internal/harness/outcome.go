@@ -38,7 +38,8 @@ func (u Usage) Total() int64 {
 	return u.InputTokens + u.OutputTokens + u.CacheReadTokens + u.CacheWriteTokens
 }
 
-func (u Usage) plus(other Usage) Usage {
+// Plus is the sum of both.
+func (u Usage) Plus(other Usage) Usage {
 	return Usage{u.InputTokens + other.InputTokens, u.OutputTokens + other.OutputTokens,
 		u.CacheReadTokens + other.CacheReadTokens, u.CacheWriteTokens + other.CacheWriteTokens}
 }

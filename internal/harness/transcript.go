@@ -163,7 +163,7 @@ func (t *transcript) addUsage(usage Usage) {
 	if t.summary.Usage == nil {
 		t.summary.Usage = &Usage{}
 	}
-	*t.summary.Usage = t.summary.Usage.plus(usage)
+	*t.summary.Usage = t.summary.Usage.Plus(usage)
 	t.send(Event{T: EventUsage, Data: toJSON(usage)})
 }
 

@@ -87,5 +87,5 @@ func rankReviewers(ctx context.Context, home config.Home, router *route.Router, 
 
 func routedRole(home config.Home, projectFolder, name string) (route.Role, error) {
 	found, err := role.Load(home, projectFolder).Get(name)
-	return route.Role{Name: name, Models: found.Models, FromProject: found.Source == role.Project}, err
+	return route.RoleOf(found), err
 }

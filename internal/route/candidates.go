@@ -10,6 +10,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/harness"
+	"github.com/convene-dev/convene/internal/role"
 	"github.com/convene-dev/convene/internal/suggest"
 )
 
@@ -19,6 +20,11 @@ type Role struct {
 	Models []string
 	// FromProject says that a repository wrote the file, so that its models count only within the user's scope.
 	FromProject bool
+}
+
+// RoleOf is what routing needs to know of a role.
+func RoleOf(r role.Role) Role {
+	return Role{Name: r.Name, Models: r.Models, FromProject: r.Source == role.Project}
 }
 
 // Source says where candidates came from.

@@ -54,7 +54,7 @@ func (r *Router) ResolveScope(ctx context.Context, entries []config.ScopeEntry) 
 	var scope Scope
 	var errs []error
 	for _, entry := range entries {
-		models, err := r.resolve(ctx, entry.ID, described(entry))
+		models, err := r.resolve(ctx, entry.ID, entry.Described())
 		if p, _ := r.parsePattern(entry.ID); errors.Is(err, errNoMatch) && p.literal() {
 			err = fmt.Errorf("%w, or describe a newer model as {id: %s, intelligence: 1-10}", err, entry.ID)
 		}
@@ -76,8 +76,6 @@ func (r *Router) ResolveScope(ctx context.Context, entries []config.ScopeEntry) 
 	return scope, errors.Join(errs...)
 }
 
-func described(entry config.ScopeEntry) bool { return entry != config.ScopeEntry{ID: entry.ID} }
-
 func appendNew(models []harness.Model, more ...harness.Model) []harness.Model {
 	for _, model := range more {
 		if !slices.Contains(models, model) {
@@ -91,7 +89,7 @@ func appendNew(models []harness.Model, more ...harness.Model) []harness.Model {
 func (r *Router) Scores(model harness.Model) config.ScopeEntry {
 	var fits [3][]config.ScopeEntry
 	for _, entry := range r.user.Models {
-		if !described(entry) {
+		if !entry.Described() {
 			continue
 		}
 		switch p, err := r.parsePattern(entry.ID); {

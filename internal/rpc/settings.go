@@ -135,7 +135,7 @@ func (e *edit) readScope() error {
 	for _, id := range *ids {
 		var entry any = id
 		for _, old := range e.user.Models {
-			if strings.EqualFold(old.ID, id) && old != (config.ScopeEntry{ID: old.ID}) {
+			if strings.EqualFold(old.ID, id) && old.Described() {
 				entry = old
 			}
 		}

@@ -37,7 +37,7 @@ type arbiterPolicy struct {
 }
 
 func (s *server) files() settings.Files {
-	return settings.Files{Home: s.home, ProjectFolder: config.FindProjectFolder(s.dir, s.home)}
+	return settings.For(s.home, s.dir)
 }
 
 // getSettings reads both files every time, so it shows outside edits, and fails rather than answer from memory.

@@ -38,24 +38,24 @@ type eventReader struct {
 }
 
 // drain passes on the whole lines that have arrived, and reports whether there were any.
-func (e *eventReader) drain(each func(harness.Event)) (any bool, err error) {
+func (e *eventReader) drain(each func(harness.Event)) (found bool, err error) {
 	for {
 		line, err := e.reader.ReadSlice('\n')
 		e.partial = append(e.partial, line...)
 		switch {
 		case errors.Is(err, io.EOF):
-			return any, nil
+			return found, nil
 		case errors.Is(err, bufio.ErrBufferFull):
 			continue
 		case err != nil:
-			return any, err
+			return found, err
 		}
 		// A line that a full disk cut short is skipped.
 		var event harness.Event
 		if json.Unmarshal(e.partial, &event) == nil {
 			each(event)
 		}
-		any, e.partial = true, e.partial[:0]
+		found, e.partial = true, e.partial[:0]
 	}
 }
 

@@ -161,8 +161,5 @@ func addUsage(a, b *harness.Usage) *harness.Usage {
 	if a == nil || b == nil {
 		return cmp.Or(a, b)
 	}
-	return &harness.Usage{
-		InputTokens: a.InputTokens + b.InputTokens, OutputTokens: a.OutputTokens + b.OutputTokens,
-		CacheReadTokens: a.CacheReadTokens + b.CacheReadTokens, CacheWriteTokens: a.CacheWriteTokens + b.CacheWriteTokens,
-	}
+	return new(a.Plus(*b))
 }

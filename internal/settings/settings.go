@@ -25,6 +25,9 @@ type Files struct {
 	ProjectFolder string
 }
 
+// For finds the files that apply in dir.
+func For(home config.Home, dir string) Files { return Files{home, config.FindProjectFolder(dir, home)} }
+
 // ErrNoProject refuses a change to a project's settings where there is no project.
 var ErrNoProject = errors.New("there is no project here; run this inside a repository, or leave out --project")
 

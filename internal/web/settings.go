@@ -36,7 +36,7 @@ type Ladder struct {
 }
 
 func (s *Server) settingsFiles() settings.Files {
-	return settings.Files{Home: s.Home, ProjectFolder: config.FindProjectFolder(s.Dir, s.Home)}
+	return settings.For(s.Home, s.Dir)
 }
 
 func (s *Server) showSettings(r *http.Request) (Settings, error) {
@@ -91,7 +91,7 @@ func (c SettingsChange) changes() (changes []config.Change) {
 	}
 	if c.Scope != nil {
 		set("models", each(*c.Scope, func(entry config.ScopeEntry) any {
-			if entry == (config.ScopeEntry{ID: entry.ID}) {
+			if !entry.Described() {
 				return entry.ID
 			}
 			return entry
