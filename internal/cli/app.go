@@ -4,7 +4,6 @@ package cli
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync"
@@ -12,8 +11,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/convene-dev/convene/internal/config"
-	"github.com/convene-dev/convene/internal/jsonout"
-	"github.com/convene-dev/convene/internal/plain"
 )
 
 // Exit codes other than success.
@@ -55,21 +52,6 @@ func newApp() (*app, error) {
 		user:    sync.OnceValues(func() (config.User, error) { return config.LoadUser(home) }),
 		answers: sync.OnceValue(func() *bufio.Reader { return bufio.NewReader(os.Stdin) }),
 	}, nil
-}
-
-// printf writes a result to stdout. Whatever the arguments hold stays text.
-func (a *app) printf(format string, args ...any) {
-	_, _ = io.WriteString(a.stdout, plain.Text(fmt.Sprintf(format, args...)))
-}
-
-// notef is printf for progress and warnings, on stderr.
-func (a *app) notef(format string, args ...any) {
-	_, _ = io.WriteString(a.stderr, plain.Text(fmt.Sprintf(format, args...)))
-}
-
-// printJSON writes value to stdout on one line.
-func (a *app) printJSON(value any) error {
-	return jsonout.NewEncoder(a.stdout).Encode(value)
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

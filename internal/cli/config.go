@@ -120,9 +120,3 @@ func changeConfig(a *app, cmd *cobra.Command, changes []config.Change, flags con
 	}
 	return nil
 }
-
-func (a *app) noteWarnings(warnings []string) {
-	for _, warning := range warnings {
-		a.notef("warning: %s\n", warning)
-	}
-}

@@ -31,10 +31,9 @@ func doctorCommand(a *app) *cobra.Command {
 			return nil
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	command.Flags().BoolVar(&showContext, "context", false, "print what each role's subagent would receive, and check nothing")
 	command.Flags().StringVar(&taskName, "task", "", "the task for --context (default: the active one)")
-	return command
+	return withJSON(command, &asJSON)
 }
 
 func printFindings(a *app, findings []doctor.Finding) {

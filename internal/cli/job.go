@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -100,11 +98,6 @@ func (a *app) completeJobs(cmd *cobra.Command, args []string, _ string) (ids []c
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
-func withJSON(cmd *cobra.Command, asJSON *bool) *cobra.Command {
-	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
-	return cmd
-}
-
 func jobListCommand(a *app) *cobra.Command {
 	var asJSON, all bool
 	var limit int
@@ -129,14 +122,11 @@ func jobListCommand(a *app) *cobra.Command {
 				a.notef("No jobs yet. Start one with `convene run BRIEF`.\n")
 				return nil
 			}
-			var text strings.Builder
-			table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "JOB\tOUTCOME\tSTARTED\tCOST\tBRIEF")
+			rows := [][]string{{"JOB", "OUTCOME", "STARTED", "COST", "BRIEF"}}
 			for _, one := range found {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", one.ID, one.Status(), one.StartedAt.Local().Format("Jan _2 15:04"), job.Cost(one), one.Title)
+				rows = append(rows, []string{one.ID, one.Status(), one.StartedAt.Local().Format("Jan _2 15:04"), job.Cost(one), one.Title})
 			}
-			_ = table.Flush()
-			a.printf("%s", text.String())
+			a.printColumns(rows)
 			return nil
 		}),
 	}

@@ -32,8 +32,7 @@ func modelsCommand(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&suggest, "suggest", false, "propose a scope and a ladder, and offer to save them")
 	cmd.Flags().BoolVar(&save, "save", false, "save the proposed scope without asking")
 	cmd.Flags().BoolVar(&ladder, "save-ladder", false, "save the scope, and fix the implement role to the proposed ladder")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd, &asJSON)
 }
 
 func listModels(ctx context.Context, a *app, pattern string, asJSON bool) error {

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -19,25 +17,22 @@ func rolesCommand(a *app) *cobra.Command {
 		Use: "roles [ROLE]", Short: "List the roles that an agent can be given, or show one", Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			roles := role.Load(a.home, config.FindProjectFolder(a.dir, a.home))
-			for _, warning := range roles.Warnings {
-				a.notef("warning: %s\n", warning)
-			}
+			a.noteWarnings(roles.Warnings)
 			switch {
 			case len(args) > 0:
 				return showRole(a, roles, args[0], asJSON)
 			case asJSON:
 				return a.printJSON(roles.All())
 			}
-			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "ROLE\tACCESS\tFROM\tDESCRIPTION")
+			rows := [][]string{{"ROLE", "ACCESS", "FROM", "DESCRIPTION"}}
 			for _, r := range roles.All() {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", plain.Line(r.Name, 40), r.Access, r.Source, plain.Line(r.Description, 100))
+				rows = append(rows, []string{plain.Line(r.Name, 40), string(r.Access), string(r.Source), plain.Line(r.Description, 100)})
 			}
-			return table.Flush()
+			a.printColumns(rows)
+			return nil
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return command
+	return withJSON(command, &asJSON)
 }
 
 func showRole(a *app, roles *role.Set, name string, asJSON bool) error {

@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/convene-dev/convene/internal/disk"
+	"github.com/convene-dev/convene/internal/proc"
 )
 
 // release is set by the linker in a packaged build.
@@ -56,12 +55,7 @@ func untilInterrupted(argv []string) context.Context {
 	if len(argv) > 1 && slices.Contains([]string{"status", "list", "last", "statusline"}, argv[1]) {
 		return context.Background()
 	}
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	_ = stop
+	ctx, _ := proc.UntilSignalled()
 	return ctx
 }
 

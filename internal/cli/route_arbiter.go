@@ -37,8 +37,7 @@ func routeArbiterCommand(a *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().IntVarP(&limit, "number", "n", 10, "how many decisions to show")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd, &asJSON)
 }
 
 func printReadiness(a *app, readiness arbiter.Readiness) {

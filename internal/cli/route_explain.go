@@ -45,8 +45,7 @@ func routeExplainCommand(a *app) *cobra.Command {
 	flags.StringArrayVar(&named, "model", nil, "a `model` to name; repeat for a ladder")
 	flags.StringVar(&verification, "verification", "", "`what` judges the work: none, review, checks or failing-check (default: as in a job here)")
 	flags.StringVar(&promptFile, "prompt-file", "", "read the brief from a `file`")
-	flags.BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd, &asJSON)
 }
 
 func explainRoute(ctx context.Context, a *app, q route.Query, named []string) (e route.Explanation, err error) {

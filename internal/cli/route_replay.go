@@ -48,9 +48,8 @@ MODELS.csv has the columns model, price_in and price_out, in USD per million tok
 	flags.Float64Var(&verifier.FalseReject, "false-reject", 0, "`probability` that a right patch fails")
 	flags.Float64Var(&verifier.CostUSD, "review-cost", 0, "cost of each verdict, in `USD`")
 	flags.IntVar(&seeds, "seeds", replay.DefaultSeeds, "`number` of task orders to average")
-	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	_ = command.MarkFlagRequired("models")
-	return command
+	return withJSON(command, &asJSON)
 }
 
 func printReplay(a *app, result replay.Result, verifier ladder.Verifier) {

@@ -40,8 +40,7 @@ func routeStatsCommand(a *app) *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	return withJSON(cmd, &asJSON)
 }
 
 func printRoutingStats(a *app, stats []store.RoutingStat) {

@@ -95,9 +95,7 @@ func (v *verbs) errorAsJSON(err error) error {
 
 // printEnvelope ends a command with a run's envelope, and its exit code.
 func (v *verbs) printEnvelope(envelope run.Envelope) error {
-	for _, warning := range envelope.Warnings {
-		v.notef("warning: %s\n", warning)
-	}
+	v.noteWarnings(envelope.Warnings)
 	if v.text && envelope.OK() {
 		v.printText(envelope.Result)
 		return nil

@@ -34,8 +34,7 @@ func shimsCommand(a *app) *cobra.Command {
 			return nil
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return command
+	return withJSON(command, &asJSON)
 }
 
 // linkShims makes all the links or none, and replaces only links to a convene.

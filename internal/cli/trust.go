@@ -59,9 +59,8 @@ func trustCommand(a *app) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&remove, "remove", false, "withdraw trust, also from a trusted folder above DIR")
 	cmd.Flags().BoolVar(&list, "list", false, "print the trusted folders")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.MarkFlagsMutuallyExclusive("remove", "list")
-	return cmd
+	return withJSON(cmd, &asJSON)
 }
 
 type trustChange struct {

@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"syscall"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -39,7 +37,7 @@ func Main(argv []string) int {
 	debug.SetGCPercent(400)
 	var err error
 	if len(argv) == 2 && argv[1] == dispatch.SupervisorArg {
-		ctx, stop := untilSignalled()
+		ctx, stop := proc.UntilSignalled()
 		defer stop()
 		err = dispatch.Supervise(ctx, os.Stdin, os.Stdout)
 	} else {
@@ -53,14 +51,6 @@ func Main(argv []string) int {
 		return 1
 	}
 	return 0
-}
-
-func untilSignalled() (context.Context, context.CancelFunc) {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	return signal.NotifyContext(context.Background(), signals...)
 }
 
 func loadUser() (home config.Home, user config.User, err error) {
@@ -119,7 +109,7 @@ func workerCommand() *cobra.Command {
 			if cmd.Flags().Changed("slots") && (offer.Slots < 1 || offer.Slots > MaxSlots) {
 				return fmt.Errorf("--slots must be from 1 to %d", MaxSlots)
 			}
-			ctx, stop := untilSignalled()
+			ctx, stop := proc.UntilSignalled()
 			defer stop()
 			context.AfterFunc(ctx, stop) // a second signal ends the process
 			if err := s.connect(ctx); err != nil {

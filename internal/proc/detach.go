@@ -3,8 +3,6 @@ package proc
 import (
 	"os"
 	"os/exec"
-	"os/signal"
-	"syscall"
 )
 
 // Self prepares another copy of this program, which outlives this process and its terminal.
@@ -46,7 +44,3 @@ func DetachProgram(path string, argv []string, logFile string) (exited <-chan st
 	}()
 	return done, nil
 }
-
-// SurviveClosedPipes turns a write to a stdout that nobody reads into an error, where it would end the process.
-// Unlike ignoring the signal, it leaves children as they would be.
-func SurviveClosedPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
