@@ -14,10 +14,14 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode honours a byte-order mark and turns CRLF into LF.
+// Decode honours a byte-order mark and turns CRLF into LF, and CR too in a text that has no LF.
 func Decode(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
+	lineEnd := "\r\n"
+	if bytes.IndexByte(text, '\n') < 0 {
+		lineEnd = "\r"
+	}
+	return bytes.ReplaceAll(text, []byte(lineEnd), []byte("\n")), err
 }
 
 // Read returns a file's decoded text.
