@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/goccy/go-yaml"
 	"golang.org/x/text/encoding/unicode"
@@ -196,4 +197,14 @@ func FuzzDocuments(f *testing.F) {
 			t.Errorf("the key %q is not a plain name", key)
 		}
 	})
+}
+
+func TestATicketLivesBrieflyWhereverTheClockGoes(t *testing.T) {
+	issued := time.Unix(2e9, 0)
+	ticket := Ticket{CreatedAt: epoch(issued), ExpiresAt: epoch(issued.Add(TicketLife))}
+	for later, want := range map[time.Duration]bool{0: true, TicketLife: true, TicketLife + time.Second: false, -time.Hour: false} {
+		if ticket.live(issued.Add(later)) != want {
+			t.Errorf("after %s, live is not %v", later, want)
+		}
+	}
 }

@@ -3,7 +3,7 @@
 package real_test
 
 import (
-	"cmp"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,14 +28,15 @@ const (
 func TestDisks(t *testing.T) {
 	t.Parallel()
 	if os.Getenv(namespaceVariable) == "" {
-		again := exec.Command(os.Args[0], "-test.v", "-test.run="+cmp.Or(os.Getenv("CONVENE_TEST_DISKS"), "^TestDisks$"))
+		_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+		again := exec.Command(os.Args[0], "-test.run=^TestDisks$/"+subtests)
 		again.Env, again.SysProcAttr = append(os.Environ(), namespaceVariable+"=1"), asUser(0)
 		again.SysProcAttr.Unshareflags = syscall.CLONE_NEWNS
 		output, err := again.CombinedOutput()
 		if again.ProcessState == nil {
 			t.Skipf("needs user namespaces: %v", err)
-		} else if t.Logf("%s", output); err != nil {
-			t.Fail()
+		} else if err != nil {
+			t.Errorf("%v\n%s", err, output)
 		}
 		return
 	}
@@ -119,7 +120,10 @@ echo Done.`
 // runOutOfSpace gives a job more room each time, so that the disk fills at every point of it in turn.
 // Once there is space, one command must finish it.
 func runOutOfSpace(t *testing.T, where string, step int, plan bool) {
-	for pages, fitted := 0, false; !fitted && pages < 200*step; pages += step {
+	for pages, fitted := 0, false; !fitted; pages += step {
+		if pages > 200*step {
+			t.Fatalf("it does not fit in %d pages", pages)
+		}
 		t.Run(fmt.Sprint(pages, " pages"), func(t *testing.T) {
 			w := testkit.New(t, programs)
 			disk := mountDisk(t, w.Path(where))
