@@ -71,7 +71,7 @@ func (v *verbs) answerInJSON(commands []*cobra.Command) {
 					return v.errorAsJSON(explainArguments(cmd, args, err))
 				}
 			}
-			return v.errorAsJSON(do(cmd, args))
+			return v.errorAsJSON(explainMissingFile(do(cmd, args)))
 		}
 		// Accepted because other commands need it.
 		command.Flags().Bool("json", true, "")

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +35,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string) error {
 	if invalid := cmd.ValidateArgs(cmd.Flags().Args()); invalid != nil && invalid.Error() == err.Error() {
 		return explainArguments(cmd, cmd.Flags().Args(), err)
 	}
-	return err
+	return explainMissingFile(err)
 }
 
 // otherNames are what other tools call convene's commands.
@@ -113,4 +115,12 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		err = fmt.Errorf("--%s takes %s, not %q", invalid.GetFlag().Name, wanted, invalid.GetValue())
 	}
 	return fmt.Errorf("%w%s; see `%s --help`", err, hint, cmd.CommandPath())
+}
+
+// explainMissingFile rewords the system's bare refusal of a relative path, which only the user can have typed.
+func explainMissingFile(err error) error {
+	if missing, ok := errors.AsType[*fs.PathError](err); ok && missing.Error() == err.Error() && errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(missing.Path) {
+		return fmt.Errorf("there is no file %s; give its path from the current directory", missing.Path)
+	}
+	return err
 }
