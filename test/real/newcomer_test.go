@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/convene-dev/convene/internal/testkit"
 	"github.com/convene-dev/convene/internal/testkit/endpoint"
 )
@@ -52,6 +54,39 @@ func TestANewcomerLandsAOneLineFix(t *testing.T) {
 				t.Errorf("shown:\n%s\nlanded:\n%s", diff, landed)
 			}
 		})
+	}
+}
+
+func TestAPlanIsWrittenRunReviewedLandedAndArchived(t *testing.T) {
+	t.Parallel()
+	w := testkit.New(t, programs)
+	w.Commit(t)
+	w.UseReal(t, "claude", "codex").Play(func(r endpoint.Request) endpoint.Reply {
+		switch {
+		case strings.Contains(r.Prompt, "request_changes"):
+			return endpoint.Say(approval)
+		case strings.Contains(r.Prompt, "depends_on"):
+			return endpoint.Say(`{"title": "Greet", "goal": "Greet.", "success_criteria": ["It greets."], "non_goals": [], "open_questions": [],
+				"children": [{"name": "text", "title": "Text", "brief": "Write it.", "depends_on": [], "touches": ["hello.txt"]}]}`)
+		}
+		return endpoint.Steps(endpoint.Shell("echo hello | tee hello.txt"))(r)
+	})
+	w.Must(t, "convene", "plan", "Greet the world")
+	job := gjson.Parse(w.Must(t, "convene", "run", "--task", "greet", "--check", "true", "--json"))
+	if verdicts := job.Get("rounds.0.reviews.#.verdict").Raw; verdicts != `["approve","approve","approve"]` {
+		t.Errorf("the seats said %s", verdicts)
+	}
+	if review := w.Must(t, "convene", "review", job.Get("branch").Str); !strings.Contains(review, "hello.txt") {
+		t.Error(review)
+	}
+	w.Must(t, "convene", "job", "land", job.Get("job_id").Str)
+	w.Must(t, "sh", "-c", "cd .convene/tasks/*-greet && echo 'Durable learning: none' >> verify.md")
+	if step := w.Must(t, "convene", "continue", "greet"); !strings.Contains(step, "step 3.5") {
+		t.Error(step)
+	}
+	w.Must(t, "convene", "task", "finish-work", "greet")
+	if left := w.Must(t, "git", "status", "-s") + w.Must(t, "convene", "task", "list"); left != "" {
+		t.Errorf("left over:\n%s", left)
 	}
 }
 
