@@ -70,6 +70,13 @@ func (t *Task) Work(ctx context.Context) (Work, error) {
 			work.Unrelated = append(work.Unrelated, name)
 		}
 	}
+	work.Own = slices.DeleteFunc(work.Own, func(name string) bool {
+		unrelated := slices.ContainsFunc(t.disowned, func(glob string) bool { return covers(path.Clean(glob), name) })
+		if unrelated {
+			work.Unrelated = append(work.Unrelated, name)
+		}
+		return unrelated
+	})
 	if start.Commit != "" {
 		// The start may have been rebased away, and then no commit can be told to be the task's.
 		log, _ := w.Run(ctx, "rev-list", "--reverse", fmt.Sprint("--max-count=", maxJournalCommits), "--end-of-options", start.Commit+"..HEAD", "--", ".", ":(exclude,literal)"+w.folder+"tasks", ":(exclude,literal)"+w.folder+"workspace")
@@ -134,17 +141,11 @@ type Finished struct {
 
 // Finish archives the task and journals it, once none of its own changes is left uncommitted.
 func (t *Task) Finish(ctx context.Context, how Finishing) (result Finished, err error) {
+	t.disowned = how.Unrelated
 	work, err := t.Work(ctx)
 	if err != nil {
 		return result, err
 	}
-	work.Own = slices.DeleteFunc(work.Own, func(name string) bool {
-		unrelated := slices.ContainsFunc(how.Unrelated, func(glob string) bool { return covers(path.Clean(glob), name) })
-		if unrelated {
-			work.Unrelated = append(work.Unrelated, name)
-		}
-		return unrelated
-	})
 	if result.Work = work; len(work.Own) > 0 {
 		return result, fmt.Errorf("the task's changes to %s are not committed; commit them, or pass --unrelated for any that are not its own", plain.List(work.Own, 20))
 	}

@@ -100,14 +100,17 @@ func contractValues(text string) []string {
 func (c Contract) value(key string) string { return strings.Join(c[key][:min(len(c[key]), 1)], "") }
 
 func (c Contract) problems() []string {
-	var problems []string
+	var problems, absent []string
 	for _, known := range contractKeys {
 		allowed := strings.Fields(known.values)
 		if _, present := c[known.key]; !present {
-			problems = append(problems, fmt.Sprintf("%s lacks %s (`convene task suggest-execution-strategy` prints a contract)", PlanFile, known.key))
+			absent = append(absent, known.key)
 		} else if len(allowed) > 0 && !slices.Contains(allowed, c.value(known.key)) {
 			problems = append(problems, fmt.Sprintf("%s: %s is %q; use %s", PlanFile, known.key, c.value(known.key), strings.Join(allowed, ", ")))
 		}
+	}
+	if len(absent) > 0 {
+		problems = append(problems, fmt.Sprintf("%s lacks %s (`convene task suggest-execution-strategy` prints a contract)", PlanFile, strings.Join(absent, ", ")))
 	}
 	for _, gate := range slices.Concat(c["quality_gates.enabled"], c["quality_gates.disabled"]) {
 		if err := OneOf("gate", Gate(gate), allGates); err != nil {

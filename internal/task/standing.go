@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -152,6 +153,8 @@ func (t *Task) gates(ctx context.Context, transition Transition, ref string) ([]
 			standing.State, standing.Why = GateFailed, strings.TrimSpace(record.IssueSummary+" ("+record.Evidence+")")
 			if record.JobID != "" {
 				standing.Why += "; run or resume a job, or finish by hand and have it reviewed" + t.howToRecord(transition, gate)
+			} else if standing.CodeChanged {
+				standing.Why += "; the code has changed since, so review again" + t.howToRecord(transition, gate)
 			}
 			if record.RequiredUserChoice {
 				standing.Why += fmt.Sprintf("; it failed in this way %d times in a row, so ask the user whether to replan, go on or skip it", record.ConsecutiveFailures)
@@ -192,12 +195,35 @@ func (t *Task) staleness(ctx context.Context, record GateRecord, now code) strin
 		return "the plan changed after it was recorded; review again"
 	case record.JobID == "" && record.ArtifactFingerprint != t.artifactFingerprint(record.Transition):
 		return "the evidence changed after it was recorded; review again"
-	case now.Fingerprint == record.CodeFingerprint, record.JobID != "" && t.holdsJobWork(ctx, record, now):
+	case now.Fingerprint == record.CodeFingerprint, record.JobID != "" && t.holdsJobWork(ctx, record, now), t.differsOnlyInUnrelated(ctx, record, now):
 		return ""
 	case record.JobID != "" && record.Landed == "" && !t.discarded(record.JobID):
 		return fmt.Sprintf("it saw commit %s, which is not the code here; run `convene job land %s`, or review again", short(record.Commit), record.JobID)
 	}
 	return fmt.Sprintf("the code changed after it was recorded at commit %s; review again", short(record.Commit))
+}
+
+// differsOnlyInUnrelated reports whether the code is what a record saw, but for uncommitted paths that are not
+// the task's. The record saw either none of those, or the ones that were there when the task began.
+func (t *Task) differsOnlyInUnrelated(ctx context.Context, record GateRecord, now code) bool {
+	if len(now.Dirty) == 0 || t.PreparedWorktree() != "" {
+		return false
+	}
+	work, err := t.Work(ctx)
+	if err != nil {
+		return false
+	}
+	own, withOld, start := maps.Clone(now.Dirty), maps.Clone(now.Dirty), t.startedFrom()
+	for _, path := range work.Unrelated {
+		delete(own, path)
+		delete(withOld, path)
+	}
+	for path, blob := range start.Dirty {
+		if slices.Contains(work.Unrelated, path) {
+			withOld[path] = blob
+		}
+	}
+	return fingerprintBlobs(now.committed, own) == record.CodeFingerprint || fingerprintBlobs(now.committed, withOld) == record.CodeFingerprint
 }
 
 // holdsJobWork reports whether the code is what a job verified or landed. The job never saw the user's

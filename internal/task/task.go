@@ -44,6 +44,8 @@ type Task struct {
 	Children, RelatedFiles                   []string
 
 	record document
+	// disowned are the globs of uncommitted paths that the caller has said are not the task's.
+	disowned []string
 }
 
 func (p *Project) load(dir string) (*Task, error) {
@@ -65,7 +67,7 @@ func (t *Task) reload() error {
 }
 
 func (t *Task) adopt(record document) {
-	*t = Task{Project: t.Project, Name: t.Name, Dir: t.Dir, ID: t.Name, Title: t.Name, Status: Planning, record: record}
+	*t = Task{Project: t.Project, Name: t.Name, Dir: t.Dir, ID: t.Name, Title: t.Name, Status: Planning, record: record, disowned: t.disowned}
 	for key, value := range gjson.Parse(string(record)).ForEach {
 		switch key.Str {
 		case "children":
