@@ -4,7 +4,94 @@ run:
   timeout: 20m
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, durationcheck, errorlint, misspell, nolintlint, rowserrcheck, unconvert, wastedassign]
+  enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, misspell, nolintlint, rowserrcheck, unconvert, wastedassign]
+  settings:
+    depguard:
+      # The layers of docs/architecture.md. Each rule names a layer, and leaves out the files that may import it.
+      rules:
+        front-doors:
+          list-mode: lax
+          files: ["!$test", "!**/cmd/convene*/*", "!**/internal/{cli,hook,mcp,rpc,web,fleet}/**"]
+          deny:
+            - {pkg: github.com/convene-dev/convene/internal/cli, desc: &front-doors "only front doors import a front door"}
+            - {pkg: github.com/convene-dev/convene/internal/hook, desc: *front-doors}
+            - {pkg: github.com/convene-dev/convene/internal/mcp, desc: *front-doors}
+            - {pkg: github.com/convene-dev/convene/internal/rpc, desc: *front-doors}
+            - {pkg: github.com/convene-dev/convene/internal/web, desc: *front-doors}
+        work:
+          list-mode: lax
+          files: ["!$test", "!**/cmd/convene*/*", "!**/internal/{cli,hook,mcp,rpc,web,fleet}/**", "!**/internal/{job,review,plan,install,settings,doctor,guide/author,demo}/**"]
+          allow: [github.com/convene-dev/convene/internal/install/merge]
+          deny:
+            - {pkg: github.com/convene-dev/convene/internal/job, desc: &work "the work layer is above this one"}
+            - {pkg: github.com/convene-dev/convene/internal/review, desc: *work}
+            - {pkg: github.com/convene-dev/convene/internal/plan, desc: *work}
+            - {pkg: github.com/convene-dev/convene/internal/install, desc: *work}
+            - {pkg: github.com/convene-dev/convene/internal/settings, desc: *work}
+            - {pkg: github.com/convene-dev/convene/internal/doctor, desc: *work}
+            - {pkg: github.com/convene-dev/convene/internal/guide/author, desc: *work}
+            - {pkg: github.com/convene-dev/convene/internal/demo, desc: *work}
+        agents:
+          list-mode: lax
+          files: ["!$test", "!**/cmd/convene*/*", "!**/internal/{cli,mcp,rpc,web,fleet}/**", "!**/internal/{job,review,plan,install,settings,doctor,guide/author,demo}/**", "!**/internal/{dispatch,route,catalog,role,arbiter,guide,run,harness,autorun}/**"]
+          deny:
+            - {pkg: github.com/convene-dev/convene/internal/dispatch, desc: &agents "the agents layer is above this one, and off the path of a hook"}
+            - {pkg: github.com/convene-dev/convene/internal/route, desc: *agents}
+            - {pkg: github.com/convene-dev/convene/internal/catalog, desc: *agents}
+            - {pkg: github.com/convene-dev/convene/internal/role, desc: *agents}
+            - {pkg: github.com/convene-dev/convene/internal/arbiter, desc: *agents}
+            - {pkg: github.com/convene-dev/convene/internal/guide, desc: *agents}
+            - {pkg: github.com/convene-dev/convene/internal/run, desc: *agents}
+            - {pkg: github.com/convene-dev/convene/internal/harness, desc: *agents}
+            - {pkg: github.com/convene-dev/convene/internal/autorun, desc: *agents}
+        projects:
+          list-mode: lax
+          files: ["!$test", "!**/cmd/convene*/*", "!**/internal/{cli,hook,mcp,rpc,web,fleet}/**", "!**/internal/{job,review,plan,install,settings,doctor,guide/author,demo}/**", "!**/internal/{dispatch,route,catalog,role,arbiter,guide,run,harness,autorun}/**", "!**/internal/{task,workflow,brief,host}/**"]
+          deny:
+            - {pkg: github.com/convene-dev/convene/internal/task, desc: &projects "the projects layer is above this one"}
+            - {pkg: github.com/convene-dev/convene/internal/workflow, desc: *projects}
+            - {pkg: github.com/convene-dev/convene/internal/brief, desc: *projects}
+            - {pkg: github.com/convene-dev/convene/internal/host, desc: *projects}
+        repository-and-home:
+          list-mode: lax
+          files: ["!$test", "!**/cmd/convene*/*", "!**/internal/{cli,hook,mcp,rpc,web,fleet}/**", "!**/internal/{job,review,plan,install,settings,doctor,guide/author,demo}/**", "!**/internal/{dispatch,route,catalog,role,arbiter,guide,run,harness,autorun}/**", "!**/internal/{task,workflow,brief,host}/**", "!**/internal/{git,checkout,check,land,config,store,record}/**"]
+          deny:
+            - {pkg: github.com/convene-dev/convene/internal/git, desc: &repository-and-home "plumbing knows nothing of repositories or of home"}
+            - {pkg: github.com/convene-dev/convene/internal/checkout, desc: *repository-and-home}
+            - {pkg: github.com/convene-dev/convene/internal/check, desc: *repository-and-home}
+            - {pkg: github.com/convene-dev/convene/internal/land, desc: *repository-and-home}
+            - {pkg: github.com/convene-dev/convene/internal/config, desc: *repository-and-home}
+            - {pkg: github.com/convene-dev/convene/internal/store, desc: *repository-and-home}
+            - {pkg: github.com/convene-dev/convene/internal/record, desc: *repository-and-home}
+        hook-path:
+          list-mode: lax
+          files: ["!$test", "**/internal/{hook,task,workflow,brief}/**"]
+          deny:
+            - {pkg: github.com/convene-dev/convene/internal/store, desc: &hook-path "a hook must not wait for SQLite to initialise"}
+            - {pkg: github.com/convene-dev/convene/internal/job, desc: *hook-path}
+            - {pkg: github.com/convene-dev/convene/internal/plan, desc: *hook-path}
+            - {pkg: github.com/convene-dev/convene/internal/install, desc: *hook-path}
+            - {pkg: github.com/convene-dev/convene/internal/cli, desc: *hook-path}
+        guard:
+          list-mode: strict
+          files: ["!$test", "**/internal/proc/guard/*"]
+          allow: [bytes, errors, os$, os/signal, strconv, sync, syscall, time, golang.org/x/sys/unix]
+        fleet:
+          list-mode: lax
+          files: ["!$test", "!**/cmd/convene-fleet/*", "!**/internal/fleet/**"]
+          deny:
+            - {pkg: github.com/convene-dev/convene/internal/fleet, desc: &fleet "Temporal is linked into convene-fleet alone"}
+            - {pkg: go.temporal.io, desc: *fleet}
+        sqlite:
+          list-mode: lax
+          files: ["!$test", "!**/internal/{store,testkit}/**"]
+          deny:
+            - {pkg: modernc.org/sqlite, desc: "the database is reached through store"}
+        testkit:
+          list-mode: lax
+          files: ["!$test", "!**/internal/testkit/**"]
+          deny:
+            - {pkg: github.com/convene-dev/convene/internal/testkit, desc: "it is for tests"}
   exclusions:
     presets: [std-error-handling]
 formatters:
