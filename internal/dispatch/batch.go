@@ -115,7 +115,7 @@ func (d *Dispatcher) ObserveBatch(ctx context.Context, batch StartedBatch, each 
 	for i, r := range batch.Runs {
 		outcomes[i] = make(chan outcome, 1)
 		go func() {
-			envelope, err := d.Observe(ctx, r)
+			envelope, err := d.observe(ctx, r)
 			outcomes[i] <- outcome{envelope, err}
 		}()
 	}

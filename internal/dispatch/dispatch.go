@@ -126,11 +126,11 @@ func (d *Dispatcher) RunHere(ctx context.Context, req Request) (run.Envelope, er
 func (d *Dispatcher) Await(ctx context.Context, r *run.Run) (run.Envelope, error) {
 	lasting := context.WithoutCancel(ctx)
 	defer context.AfterFunc(ctx, func() { _, _ = r.Stop(lasting) })()
-	return d.Observe(lasting, r)
+	return d.observe(lasting, r)
 }
 
-// Observe is Await for a caller that may leave: if ctx ends first, the run goes on.
-func (d *Dispatcher) Observe(ctx context.Context, r *run.Run) (run.Envelope, error) {
+// observe is Await for a caller that may leave: if ctx ends first, the run goes on.
+func (d *Dispatcher) observe(ctx context.Context, r *run.Run) (run.Envelope, error) {
 	if w := d.Watch; w.Queued != nil || w.Started != nil || w.Event != nil {
 		_ = r.Follow(ctx, func(event harness.Event) { w.report(r.ID, event) }) // the envelope does not depend on it
 	}

@@ -69,8 +69,8 @@ func (h Host) Command(hook Hook) string {
 	return "convene hook " + h.Name + " " + hook.Job
 }
 
-// Pushes reports whether a hook hands subagents their context. On other hosts they fetch it.
-func (h Host) Pushes() bool {
+// pushes reports whether a hook hands subagents their context. On other hosts they fetch it.
+func (h Host) pushes() bool {
 	return slices.ContainsFunc(h.Hooks, func(hook Hook) bool { return hook.Job == jobDispatch })
 }
 

@@ -54,7 +54,7 @@ func Instructions(role, folder string) string {
 
 func agents(h Host, folder string) []agent {
 	prelude := template("prelude-pull.md", folder)
-	if h.Pushes() {
+	if h.pushes() {
 		prelude = template("prelude-push.md", folder)
 	}
 	var all []agent

@@ -74,7 +74,7 @@ func (h *Held) Resume(ctx context.Context, r Resumption) (err error) {
 		return err
 	}
 	if change.Message {
-		if err := h.FileMessage(h.State.Messages, r.Message); err != nil {
+		if err := h.fileMessage(h.State.Messages, r.Message); err != nil {
 			return err
 		}
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/convene-dev/convene/internal/redact"
 )
 
-// ErrBusy means that another process holds the job.
-var ErrBusy = errors.New("another convene is working on the job")
+// errBusy means that another process holds the job.
+var errBusy = errors.New("another convene is working on the job")
 
 // DriverCommand is the hidden command by which a detached copy of this program drives the job named after it.
 const DriverCommand = "__drive"
@@ -88,7 +88,7 @@ func (m *Manager) Create(ctx context.Context, p *Proposal) (held *Held, err erro
 func (m *Manager) Hold(ctx context.Context, id, dir string) (*Held, error) {
 	lock, err := proc.TryLock(m.lockFile(id))
 	if errors.Is(err, proc.ErrLocked) {
-		return nil, fmt.Errorf("%w; follow it with `convene job wait %s`, or end it with `convene job stop %[2]s`", ErrBusy, id)
+		return nil, fmt.Errorf("%w; follow it with `convene job wait %s`, or end it with `convene job stop %[2]s`", errBusy, id)
 	} else if err != nil {
 		return nil, err
 	}

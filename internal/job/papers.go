@@ -195,8 +195,8 @@ func (d *Dossier) Message(number int) string {
 	return d.account(MessagePaper(number)).Answer
 }
 
-// FileMessage stores the user's message number n, counted from 1.
-func (d *Dossier) FileMessage(number int, text string) error {
+// fileMessage stores the user's message number n, counted from 1.
+func (d *Dossier) fileMessage(number int, text string) error {
 	return d.file(MessagePaper(number), account{Answer: text})
 }
 

@@ -45,8 +45,8 @@ type Proposal struct {
 	tree    git.Fingerprint
 }
 
-// NewID draws the id of a job.
-func NewID() string {
+// newID draws the id of a job.
+func newID() string {
 	var random [4]byte
 	_, _ = rand.Read(random[:])
 	return hex.EncodeToString(random[:])
@@ -89,7 +89,7 @@ func (m *Manager) draft(ctx context.Context, request Request) (*Proposal, error)
 	p := &Proposal{repo: repo, Rules: Rules{Caps: request.Caps, QA: request.QA, Land: request.Land, ReviewOnly: request.ReviewOnly}}
 	p.Rules.Caps.Rounds = cmp.Or(p.Rules.Caps.Rounds, DefaultRounds)
 	p.Spec = &Spec{
-		ID: NewID(), Kind: record.KindJob, Brief: request.Brief, StartedAt: time.Now(), Repo: repo.Root,
+		ID: newID(), Kind: record.KindJob, Brief: request.Brief, StartedAt: time.Now(), Repo: repo.Root,
 		Title: titleOf(redact.New(os.Environ()).String(request.Brief)), ProjectFolder: config.FindProjectFolder(request.Dir, m.home),
 		AllowFailing: request.AllowFailing, Cap: request.Jobs,
 	}

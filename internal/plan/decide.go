@@ -92,7 +92,7 @@ func (s *State) beginChildren() {
 			return
 		}
 		if slices.ContainsFunc(child.Needs, func(need int) bool { return s.Children[need].Stage != record.Integrated }) ||
-			slices.ContainsFunc(active, func(other int) bool { return Overlap(child.Touches, s.Children[other].Touches) }) {
+			slices.ContainsFunc(active, func(other int) bool { return overlap(child.Touches, s.Children[other].Touches) }) {
 			continue
 		}
 		share, affordable := s.share(sharers)

@@ -13,9 +13,9 @@ import (
 
 const wildcards = `*?[]{}\`
 
-// Overlap reports whether some file could match a glob of each list. A glob also covers what lies below it.
+// overlap reports whether some file could match a glob of each list. A glob also covers what lies below it.
 // Where that is hard to tell, they overlap.
-func Overlap(some, others []string) bool {
+func overlap(some, others []string) bool {
 	return slices.ContainsFunc(some, func(a string) bool {
 		return slices.ContainsFunc(others, func(b string) bool { return globsMeet(segments(a), segments(b)) })
 	})

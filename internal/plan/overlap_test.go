@@ -21,7 +21,7 @@ func TestDisguisedChildrenOverlapAsBefore(t *testing.T) {
 				t.Fatalf("%q is not disguised", disguised[i].Touches)
 			}
 			for j := range i {
-				if want := Overlap(specs[i].Touches, specs[j].Touches); Overlap(disguised[i].Touches, disguised[j].Touches) != want {
+				if want := overlap(specs[i].Touches, specs[j].Touches); overlap(disguised[i].Touches, disguised[j].Touches) != want {
 					t.Fatalf("%q and %q: overlap should be %v", specs[i].Touches, specs[j].Touches, want)
 				}
 			}

@@ -21,7 +21,7 @@ func TestOverlap(t *testing.T) {
 		{"**/*.go", "docs/*.md", false}, {"**/*.go", "docs", true}, {"*.go", "a_*", true}, {"a*.go", "b*.go", false},
 		{"src/{a,b}/x", "src/c/x", false}, {"{src/a,lib}/x", "lib/x", true}, {".", "x", true}, {"src/a", "src/ab", false},
 	} {
-		if Overlap([]string{test.a}, []string{test.b}) != test.want || Overlap([]string{test.b}, []string{test.a}) != test.want {
+		if overlap([]string{test.a}, []string{test.b}) != test.want || overlap([]string{test.b}, []string{test.a}) != test.want {
 			t.Errorf("%s and %s: want %v", test.a, test.b, test.want)
 		}
 	}
@@ -58,7 +58,7 @@ func TestAnyGraphEndsWithAllThatCouldBeIntegrated(t *testing.T) {
 				t.Fatalf("turn %d: %d steps, %d working", turn, len(steps), len(working))
 			}
 			for n, a := range working {
-				if slices.ContainsFunc(working[:n], func(b int) bool { return Overlap(specs[a].Touches, specs[b].Touches) }) {
+				if slices.ContainsFunc(working[:n], func(b int) bool { return overlap(specs[a].Touches, specs[b].Touches) }) {
 					t.Fatalf("overlapping children work together: %v", working)
 				}
 			}

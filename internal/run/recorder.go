@@ -24,8 +24,8 @@ const (
 	squeezedResult = 500
 )
 
-// ErrExists is Claim's answer for a run that has begun already.
-var ErrExists = errors.New("the run exists already")
+// errExists is Claim's answer for a run that has begun already.
+var errExists = errors.New("the run exists already")
 
 // Recorder is a supervisor's hold on its run, and the only writer of the run's directory. It redacts all that it stores.
 type Recorder struct {
@@ -46,7 +46,7 @@ type Recorder struct {
 // An empty id gets a new one. environ holds the secrets to redact.
 func (s Store) Claim(ctx context.Context, id string, environ []string) (*Recorder, error) {
 	for id == "" {
-		if r, err := s.Claim(ctx, NewID(), environ); !errors.Is(err, ErrExists) {
+		if r, err := s.Claim(ctx, NewID(), environ); !errors.Is(err, errExists) {
 			return r, err
 		}
 	}
@@ -62,7 +62,7 @@ func (s Store) Claim(ctx context.Context, id string, environ []string) (*Recorde
 	}
 	if r.has(metaFile) {
 		r.lock.Release()
-		return nil, ErrExists
+		return nil, errExists
 	}
 	if err == nil {
 		err = os.WriteFile(r.path(pidFile), []byte(strconv.Itoa(os.Getpid())+"\n"), 0o600)

@@ -93,7 +93,7 @@ func TestARunThatLostItsSupervisorReadsAsCrashedWithWhatItHad(t *testing.T) {
 	if _, err := record.Envelope(); !errors.Is(err, ErrRunning) {
 		t.Fatalf("while it runs: %v", err)
 	}
-	if _, err := store.Claim(t.Context(), record.ID, nil); !errors.Is(err, ErrExists) {
+	if _, err := store.Claim(t.Context(), record.ID, nil); !errors.Is(err, errExists) {
 		t.Fatalf("a second claim: %v", err)
 	}
 	_ = record.closeLogs()

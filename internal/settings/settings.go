@@ -28,8 +28,8 @@ type Files struct {
 // For finds the files that apply in dir.
 func For(home config.Home, dir string) Files { return Files{home, config.FindProjectFolder(dir, home)} }
 
-// ErrNoProject refuses a change to a project's settings where there is no project.
-var ErrNoProject = errors.New("there is no project here; run this inside a repository, or leave out --project")
+// errNoProject refuses a change to a project's settings where there is no project.
+var errNoProject = errors.New("there is no project here; run this inside a repository, or leave out --project")
 
 // OrNewProject gives a repository that has no project folder the one that its first setting would create.
 func (f Files) OrNewProject(ctx context.Context, dir string) Files {
@@ -52,7 +52,7 @@ func (f Files) file(key string, project bool) (config.File, error) {
 	case !project:
 		return config.UserFile(f.Home), nil
 	case f.ProjectFolder == "":
-		return config.File{}, ErrNoProject
+		return config.File{}, errNoProject
 	}
 	return config.ProjectFile(f.Home, f.ProjectFolder), nil
 }

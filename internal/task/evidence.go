@@ -200,7 +200,7 @@ func (t *Task) recordJobGates(e Evidence, seen, landed code) {
 	approved := verified && !slices.ContainsFunc(e.Seats, func(seat SeatReport) bool { return seat.Verdict != "approve" })
 	put(review, "convene job "+e.JobID, e.seatSummary(), approved)
 	architect := slices.ContainsFunc(e.Seats, func(seat SeatReport) bool { return strings.Contains(strings.ToLower(seat.Focus), "architect") })
-	if architect && slices.Contains(t.RequiredGates(transition), ArchitectureReview) {
+	if architect && slices.Contains(t.requiredGates(transition), ArchitectureReview) {
 		put(ArchitectureReview, "convene job "+e.JobID, e.seatSummary(), approved)
 	}
 }

@@ -121,7 +121,7 @@ func (t *Task) AddContext(ctx context.Context, manifest Manifest, path, reason s
 	if entry.Problem == "missing" {
 		return false, fmt.Errorf("%s does not exist; give its path from the project's root", path)
 	} else if entry.Problem != "" {
-		return false, fmt.Errorf("%s is %w; copy it in, or run `convene trust` on its folder", path, ErrOutside)
+		return false, fmt.Errorf("%s is %w; copy it in, or run `convene trust` on its folder", path, errOutside)
 	}
 	kind := ""
 	if entry.IsDir {

@@ -12,8 +12,8 @@ import (
 	"github.com/convene-dev/convene/internal/fspath"
 )
 
-// ErrOutside marks a path that leaves the project for a folder that the user does not trust.
-var ErrOutside = errors.New("outside the project and not in a trusted folder")
+// errOutside marks a path that leaves the project for a folder that the user does not trust.
+var errOutside = errors.New("outside the project and not in a trusted folder")
 
 // NativePath turns a path as MSYS, Cygwin, WSL or Windows write it into this system's form.
 // A path that already exists is left alone.
@@ -61,7 +61,7 @@ func (p *Project) Admit(path string) (resolved, trustRoot string, err error) {
 			return resolved, root, nil
 		}
 	}
-	return "", "", ErrOutside
+	return "", "", errOutside
 }
 
 // admitContext is Admit for a file that a manifest names, which the user may allow from anywhere.

@@ -135,8 +135,8 @@ func (c Contract) enables(gate Gate) bool {
 	return gate == ArchitectureReview && c.value("quality_gates.mode") == "profile" && profile == "architecture"
 }
 
-// PlanProblems lists what keeps the plan from being approved.
-func (t *Task) PlanProblems() []string {
+// planProblems lists what keeps the plan from being approved.
+func (t *Task) planProblems() []string {
 	var problems []string
 	profile := t.Profile()
 	if prd := t.Text(PRDFile); !hasSubstance(prd) {

@@ -102,8 +102,8 @@ func (t *Task) Completion() Transition {
 	return TaskComplete
 }
 
-// RequiredGates lists the gates that the task's profile puts on a transition.
-func (t *Task) RequiredGates(transition Transition) []Gate {
+// requiredGates lists the gates that the task's profile puts on a transition.
+func (t *Task) requiredGates(transition Transition) []Gate {
 	var gates, optional []Gate
 	switch profile := t.Profile(); {
 	case profile == Parent && transition == ParentIntegrated:
@@ -129,7 +129,7 @@ func (t *Task) gates(ctx context.Context, transition Transition, ref string) ([]
 	if err := t.checkGateVersions(); err != nil {
 		return nil, err
 	}
-	required := t.RequiredGates(transition)
+	required := t.requiredGates(transition)
 	var standings []Standing
 	var now *code
 	for _, gate := range append(slices.Clone(allGates), BaselineCheck) {

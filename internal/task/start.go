@@ -57,7 +57,7 @@ func (t *Task) Start(ctx context.Context) error {
 
 // CheckPlan returns a NotReady if the plan cannot be approved.
 func (t *Task) CheckPlan() error {
-	problems := t.PlanProblems()
+	problems := t.planProblems()
 	if t.Archived() {
 		problems = append(problems, "the task is archived")
 	}
@@ -116,8 +116,8 @@ func (t *Task) CheckJob() error {
 }
 
 func (t *Task) approve(source string, now code) error {
-	if len(t.PlanProblems()) == 0 {
-		for _, gate := range t.RequiredGates(StartExecution) {
+	if len(t.planProblems()) == 0 {
+		for _, gate := range t.requiredGates(StartExecution) {
 			if old, ok := t.gateRecord(StartExecution, gate); !ok || old.ContractFingerprint != t.PlanFingerprint() {
 				record := t.newRecord(StartExecution, gate, now)
 				record.Evidence = "the documents are complete, and the user approved them"

@@ -134,7 +134,7 @@ func Next(ctx context.Context, t *task.Task, platform Platform) (Step, error) {
 // describe adds the step's text. Code cannot tell whether a step that a project added is done,
 // so a required one is printed with the known step that it follows.
 func (w Workflow) describe(step *Step, platform Platform) {
-	sections := w.Sections()
+	sections := w.sections()
 	first := slices.IndexFunc(sections, func(s Section) bool { return s.ID == step.ID })
 	if first < 0 {
 		return
@@ -152,7 +152,7 @@ func (w Workflow) describe(step *Step, platform Platform) {
 }
 
 func (w Workflow) has(id string) bool {
-	return slices.ContainsFunc(w.Sections(), func(section Section) bool { return section.ID == id })
+	return slices.ContainsFunc(w.sections(), func(section Section) bool { return section.ID == id })
 }
 
 func (w Workflow) next(ctx context.Context, t *task.Task) (Step, error) {

@@ -32,8 +32,8 @@ type Platform string
 
 const codexInline Platform = "codexinline"
 
-// PlatformOf is the platform of a host in a project.
-func PlatformOf(p *task.Project, host string) Platform {
+// platformOf is the platform of a host in a project.
+func platformOf(p *task.Project, host string) Platform {
 	platform := fold(host)
 	if platform != "codex" {
 		return platform
@@ -50,7 +50,7 @@ func CallerPlatform(p *task.Project, key task.Key, asked string) Platform {
 	if asked == "" {
 		asked = key.Host()
 	}
-	return PlatformOf(p, asked)
+	return platformOf(p, asked)
 }
 
 // fold makes the spellings of a platform's name equal.
@@ -180,8 +180,8 @@ func stepID(line string) string {
 	return strings.TrimSuffix(id, ".")
 }
 
-// Sections lists the steps in order.
-func (w Workflow) Sections() []Section {
+// sections lists the steps in order.
+func (w Workflow) sections() []Section {
 	var sections []Section
 	start, offset, fenced := -1, 0, false
 	for line := range strings.Lines(string(w)) {
@@ -219,7 +219,7 @@ func (w Workflow) Passage(id string, platform Platform) (Passage, error) {
 		return Passage{}, errors.New(`workflow.md has no "## Phase Index" heading; add one, or ask for a --step`)
 	}
 	var ids []string
-	for _, section := range w.Sections() {
+	for _, section := range w.sections() {
 		if ids = append(ids, section.ID); section.ID == id {
 			return Passage{id, section.Text(platform)}, nil
 		}

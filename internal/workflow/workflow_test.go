@@ -75,7 +75,7 @@ func FuzzWorkflow(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		w := Workflow(text)
 		w.Index("claude")
-		for _, section := range w.Sections() {
+		for _, section := range w.sections() {
 			if section.Text(""); !strings.Contains(text, section.text) {
 				t.Errorf("step %s is not part of the file", section.ID)
 			}
