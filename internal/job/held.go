@@ -10,7 +10,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/convene-dev/convene/internal/disk"
 	"github.com/convene-dev/convene/internal/drive"
@@ -22,12 +21,6 @@ import (
 
 // errBusy means that another process holds the job.
 var errBusy = errors.New("another convene is working on the job")
-
-// DriverCommand is the hidden command by which a detached copy of this program drives the job named after it.
-const DriverCommand = "__drive"
-
-// stopInterval is how often a driver looks for a request to stop. A file works on every system, and needs no process id.
-const stopInterval = 100 * time.Millisecond
 
 // Held is a job that this process has locked. Nobody else can drive or change it until Release.
 type Held struct {
@@ -230,51 +223,4 @@ func (h *Held) noteInterruption(cause error) {
 		report.Reason = redact.New(os.Environ()).String(disk.Advise(cause).Error())
 		_ = h.manager.db.SaveJob(context.Background(), h.repo.CommonDir, &report, *state)
 	}
-}
-
-// Detach hands the job to a process of its own, which outlives this one and its terminal.
-func (h *Held) Detach(ctx context.Context) (*record.Job, error) {
-	h.noteInTask()
-	if h.Release(); h.ForFleet() {
-		return h.manager.startFollower(ctx, h.Spec.ID)
-	}
-	return h.manager.detach(ctx, h.Spec.ID)
-}
-
-func (m *Manager) detach(ctx context.Context, id string) (*record.Job, error) {
-	log := m.home.Path("jobs", id, "driver.log")
-	exited, err := proc.Detach([]string{DriverCommand, id}, log)
-	if err != nil {
-		return nil, err
-	}
-	for !proc.Held(m.lockFile(id)) {
-		select {
-		case <-time.After(time.Millisecond):
-		case <-exited:
-			job, err := m.Get(ctx, id)
-			if err == nil && job.Outcome == record.Interrupted {
-				err = fmt.Errorf("the driver of job %s did not start; see %s, then run `convene job resume %[1]s`", id, log)
-			}
-			return job, err
-		}
-	}
-	return m.Get(context.WithoutCancel(ctx), id)
-}
-
-func (m *Manager) stopFile(id string) string { return m.home.Path("jobs", id, "stop") }
-
-// untilStopped derives a context that also ends when another process asks the job to stop.
-func (m *Manager) untilStopped(ctx context.Context, id string) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		for os.Remove(m.stopFile(id)) != nil {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(stopInterval):
-			}
-		}
-		cancel()
-	}()
-	return ctx, cancel
 }
