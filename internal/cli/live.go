@@ -160,7 +160,7 @@ func (v *liveView) panel(width int) []string {
 		if !step.EndedAt.IsZero() {
 			continue
 		}
-		panel = append(panel, "  "+plain.Line(fmt.Sprintf("round %d: %s (%s)", max(step.Round, 1), step.Summary, max(0, now.Sub(step.StartedAt)).Round(time.Second)), width-3))
+		panel = append(panel, "  "+plain.Line(fmt.Sprintf("%s (%s)", step.Line(), max(0, now.Sub(step.StartedAt)).Round(time.Second)), width-3))
 		for _, one := range step.Runs {
 			panel = append(panel, "    "+v.paint(faint, plain.Line(fmt.Sprintf("%s, %s: %s", one.Label, one.Model, v.doing(one.ID)), width-5)))
 		}

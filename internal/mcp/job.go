@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/convene-dev/convene/internal/job"
@@ -77,7 +76,7 @@ func underWay(j *record.Job) string {
 	var parts []string
 	for _, step := range j.Steps {
 		if step.EndedAt.IsZero() && !step.Minor {
-			parts = append(parts, fmt.Sprintf("round %d: %s", max(step.Round, 1), step.Summary))
+			parts = append(parts, step.Line())
 		}
 	}
 	if len(j.Children) > 0 {

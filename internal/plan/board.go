@@ -187,7 +187,7 @@ func (b *Board) Follow(child int, report *record.Job) {
 		shown.KnownCostUSD, shown.Unpriced, shown.Tokens = report.KnownCostUSD, report.CostUSD == nil, report.Tokens
 		for _, step := range report.Steps {
 			if step.EndedAt.IsZero() {
-				shown.Doing = fmt.Sprintf("round %d: %s", max(step.Round, 1), step.Summary)
+				shown.Doing = step.Line()
 			}
 		}
 	})

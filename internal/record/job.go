@@ -2,6 +2,7 @@
 package record
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -142,6 +143,9 @@ type Step struct {
 	Minor bool  `json:"minor,omitempty"`
 	Runs  []Run `json:"runs,omitempty"`
 }
+
+// Line is the step's summary, after its round. What precedes the first round counts as part of it.
+func (s Step) Line() string { return fmt.Sprintf("round %d: %s", max(s.Round, 1), s.Summary) }
 
 // Run names an agent's run within a step.
 type Run struct {

@@ -42,10 +42,8 @@ type Request struct {
 
 // Has reports whether text is anywhere in the request: instructions, history or tools.
 func (r Request) Has(text string) bool {
-	var quoted strings.Builder
-	encoder := jsonout.NewEncoder(&quoted)
-	_ = encoder.Encode(text)
-	return strings.Contains(r.Body, quoted.String()[1:quoted.Len()-len("\"\n")])
+	quoted := jsonout.String(text)
+	return strings.Contains(r.Body, quoted[1:len(quoted)-1])
 }
 
 // Offers reports whether the model was given that tool.
