@@ -3,6 +3,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/convene-dev/convene/internal/config"
+	"github.com/convene-dev/convene/internal/git"
 )
 
 // Exit codes other than success.
@@ -85,4 +87,12 @@ func (a *app) confirm(question string) bool {
 	}
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes"
+}
+
+// top is the root of the repository that the command runs in, or else its directory.
+func (a *app) top(ctx context.Context) string {
+	if repo, err := git.Open(ctx, a.dir); err == nil {
+		return repo.Root
+	}
+	return a.dir
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/dispatch"
-	"github.com/convene-dev/convene/internal/git"
 	"github.com/convene-dev/convene/internal/job"
 	"github.com/convene-dev/convene/internal/plan"
 	"github.com/convene-dev/convene/internal/task"
@@ -39,6 +39,10 @@ func planCommand(a *app) *cobra.Command {
 				return err
 			}
 			request.Dir, request.RoleDir, request.Timeout = a.dir, config.FindProjectFolder(a.dir, a.home), time.Duration(timeout)
+			folder := cmp.Or(request.RoleDir, config.NewProjectFolder(a.top(ctx), a.home))
+			if folder == "" {
+				return errors.New("your home directory cannot hold tasks; go to a project's directory")
+			}
 			agents := dispatch.New(a.home, user)
 			agents.Watch.Started = func(id string) { a.notef("The architect is reading the repository (run %s).\n", id) }
 			draft, err := plan.Architect(ctx, agents, request, func() (*task.Project, error) {
@@ -46,14 +50,10 @@ func planCommand(a *app) *cobra.Command {
 				if !errors.Is(err, task.ErrNoProject) {
 					return project, err
 				}
-				root := a.dir
-				if repo, err := git.Open(ctx, a.dir); err == nil {
-					root = repo.Root
-				}
-				if err := os.MkdirAll(filepath.Join(root, config.ProjectFolderNames[0]), 0o755); err != nil {
+				if err := os.MkdirAll(folder, 0o755); err != nil {
 					return nil, err
 				}
-				return task.Open(root, a.home)
+				return task.Open(filepath.Dir(folder), a.home)
 			})
 			if err == nil {
 				err = a.printDraft(draft, asJSON)

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/convene-dev/convene/internal/config"
-	"github.com/convene-dev/convene/internal/git"
 )
 
 func trustCommand(a *app) *cobra.Command {
@@ -16,11 +15,11 @@ func trustCommand(a *app) *cobra.Command {
 			"Those commands run as you. DIR is by default the current repository, or else the current directory.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir := a.dir
+			var dir string
 			if len(args) > 0 {
 				dir = args[0]
-			} else if repo, err := git.Open(cmd.Context(), a.dir); err == nil {
-				dir = repo.Root
+			} else {
+				dir = a.top(cmd.Context())
 			}
 			var change trustChange
 			var err error
