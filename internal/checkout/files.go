@@ -15,14 +15,9 @@ import (
 	"github.com/convene-dev/convene/internal/fspath"
 )
 
-// readDir lists what it can of a directory, in no order.
+// readDir lists what it can of a directory.
 func readDir(path string) []fs.DirEntry {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	entries, _ := dir.ReadDir(-1)
+	entries, _ := os.ReadDir(path)
 	return entries
 }
 

@@ -149,11 +149,8 @@ func (t *tree) checkOut(ctx context.Context, from, commit string, found survey) 
 		}
 		trusted = false
 	}
-	if trusted {
-		// With two trees git visits only the files that differ.
-		if _, err := t.view.Run(ctx, "read-tree", "-m", "-u", from, commit); err == nil {
-			return nil
-		}
+	if trusted && t.view.Switch(ctx, from, commit) == nil {
+		return nil
 	}
 	_, err := t.view.Run(ctx, "read-tree", "--reset", "-u", commit)
 	if err != nil && ctx.Err() == nil {

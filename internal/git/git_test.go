@@ -116,6 +116,22 @@ func TestFingerprintSkipsOnlyTheNamedDirectoriesAtTheTop(t *testing.T) {
 	expect(t, fmt.Sprint(must(repo.Fingerprint(t.Context(), "ours", "link", "absent")).Paths()), "[link oursb sub/ours/new]")
 }
 
+func TestSwitchLeavesExactlyTheOtherCommit(t *testing.T) {
+	for _, change := range []string{
+		"echo b >a; mkdir -p x/y; echo n >'x/y/*'; echo n >./:x", "rm -r d", "chmod +x a", "rm a; ln -s d a", "mv a A", "mv d D", "echo n >é",
+		"rm a; mkdir a; echo n >a/n", "rm -r d; ln -s a d", "for i in $(seq 70); do echo $i >d/$i; done", "true",
+	} {
+		repo := open(t, "mkdir -p d/e; echo a | tee a >d/e/f; commit; "+change+"; commit")
+		second, first := must(repo.Resolve(t.Context(), "HEAD")), must(repo.Resolve(t.Context(), "HEAD^"))
+		for _, move := range [][2]string{{second, first}, {first, second}} {
+			if err := repo.Switch(t.Context(), move[0], move[1]); err != nil {
+				t.Fatal(change, err)
+			}
+			expect(t, testkit.Shell(t, repo.Root, "git write-tree; git ls-files --modified --others --directory"), must(repo.Tree(t.Context(), move[1])))
+		}
+	}
+}
+
 func TestCommitPathsTakesNothingElse(t *testing.T) {
 	repo := open(t, `mkdir ours; echo a | tee a >ours/old; commit; echo staged >a; git add a; mv ours/old 'ours/n*'
 mkdir .git/hooks; echo 'exit 1' >.git/hooks/pre-commit; chmod +x .git/hooks/*; git config commit.gpgSign true`)
