@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,14 +23,19 @@ const plainTools = "git git-lfs git-upload-pack git-receive-pack sh bash env cat
 	"sleep kill ps setsid nohup grep sed awk head tail tr cut sort uniq wc tee cmp diff find xargs seq yes dd date " +
 	"basename dirname mktemp mkfifo printf echo test true false uname expr readlink sha256sum shasum id"
 
+const raceLog = "race"
+
 // Programs is a directory with the built convene, the stand-in agent and the plain tools.
 type Programs string
 
-// Build compiles convene and the stand-in into dir.
+// Build compiles convene and the stand-in into dir, with the race detector if the test has it.
 func Build(dir string) (Programs, error) {
 	build := exec.Command("go", "build", "-ldflags=-w", "-o", dir+string(filepath.Separator),
 		module+"/cmd/convene", module+"/internal/testkit/standin")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		build.Args, build.Env = slices.Insert(build.Args, 2, "-race"), append(build.Env, "CGO_ENABLED=1")
+	}
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building convene: %w\n%s", err, output)
 	}
@@ -53,6 +60,13 @@ func Main(m *testing.M, programs *Programs) {
 		code = m.Run()
 	} else {
 		fmt.Fprintln(os.Stderr, err)
+	}
+	// A detached process has nobody to tell, so races are logged beside the programs.
+	races, _ := filepath.Glob(programs.Path(raceLog + ".*"))
+	for _, file := range races {
+		report, _ := os.ReadFile(file)
+		fmt.Fprintf(os.Stderr, "%s", report)
+		code = 1
 	}
 	_ = os.RemoveAll(dir)
 	os.Exit(code)
@@ -83,6 +97,7 @@ func NewWorld(programs Programs, root string) (*World, error) {
 		"HOME=" + w.Path("home"), "TMPDIR=" + w.Path("tmp"), "STANDIN=" + w.Path("agents"), "WORK=" + root,
 		"PATH=" + w.Path("bin") + string(os.PathListSeparator) + string(programs),
 		"STANDIN_PROGRAM=" + programs.Path("standin"), "GIT_CONFIG_NOSYSTEM=1", "LC_ALL=C",
+		"GORACE=atexit_sleep_ms=0 log_path=" + programs.Path(raceLog),
 	}
 	const gitConfig = "[user]\nname = Test User\nemail = user@example.com\n[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n"
 	var errs []error
