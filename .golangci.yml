@@ -63,6 +63,11 @@ linters:
             - {pkg: github.com/convene-dev/convene/internal/config, desc: *repository-and-home}
             - {pkg: github.com/convene-dev/convene/internal/store, desc: *repository-and-home}
             - {pkg: github.com/convene-dev/convene/internal/record, desc: *repository-and-home}
+        merge:
+          list-mode: lax
+          files: ["!$test", "**/internal/install/merge/*"]
+          deny:
+            - {pkg: github.com/convene-dev/convene/internal, desc: "it is plumbing, although it lies under install"}
         hook-path:
           list-mode: lax
           files: ["!$test", "**/internal/{hook,task,workflow,brief}/**"]

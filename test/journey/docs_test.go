@@ -19,9 +19,6 @@ var notRun = regexp.MustCompile(strings.Join([]string{
 	`convene uninstall\s*(#|$)`, // asks on a terminal
 }, "|"))
 
-// unwritten are the files that may be linked before they exist.
-var unwritten = []string{"architecture.md"}
-
 // pageSetups bring the sample project to where a page's examples begin.
 var pageSetups = map[string]string{
 	"arbiter.md": "convene config set models claude/claude-haiku-4-5",
@@ -147,9 +144,7 @@ func TestEveryLinkInTheManualResolves(t *testing.T) {
 			target := p.path
 			if err == nil && address.Path != "" {
 				target = filepath.Join(filepath.Dir(p.path), address.Path)
-				if _, err = os.Stat(target); err != nil && slices.Contains(unwritten, filepath.Base(target)) {
-					continue
-				}
+				_, err = os.Stat(target)
 			}
 			if err != nil {
 				t.Errorf("%s: %v", p.path, err)

@@ -229,7 +229,7 @@ func TestMCPRefusalsSayWhatIsWrongAndStartNothing(t *testing.T) {
 	c := w.Connect(t, "mcp")
 	for _, bad := range [][3]string{
 		{"run", ``, "brief is empty"},
-		{"run", `"breif": "x"`, `did you mean "brief"`},
+		{"run", `"breif": "x"`, `did you mean "brief"`}, //nolint:misspell // the slip is what is tested
 		{"run", `"brief": "x", "checks": "true"`, "checks needs an array"},
 		{"run", `"brief": "x", "budget": 0`, "budget must be above 0"},
 		{"run", `"brief": "x", "cwd": "../tmp"`, "git init"},

@@ -115,7 +115,7 @@ func TestHostsBesideClaudeCodeGetEverythingOnce(t *testing.T) {
 			server.Play(endpoint.Steps(endpoint.Say("done")))
 			chat(t, w, name)
 			for _, text := range []string{"00-bootstrap-guidelines", "Status: no_task", "Find out why a bug keeps coming back"} {
-				if count := strings.Count(string(server.Last().Body), text); count != 1 {
+				if count := strings.Count(server.Last().Body, text); count != 1 {
 					t.Errorf("the request has %q %d times", text, count)
 				}
 			}
