@@ -120,7 +120,7 @@ func (h *Held) recordInTask(ctx context.Context) {
 func (h *Held) taskEvidence(job *record.Job) task.Evidence {
 	evidence := task.Evidence{
 		JobID: job.ID, Outcome: string(job.Outcome), Reason: job.Reason, Plan: h.Spec.TaskPlan,
-		Base: job.Base, Head: job.Head, Landed: job.LandedCommit, Handoff: h.account(h.State.round().Turn).Answer,
+		Base: job.Base, Head: job.Head, Landed: job.LandedCommit, Findings: job.Findings, Handoff: h.account(h.State.round().Turn).Answer,
 	}
 	if round := job.LastRound(); round.Commit == job.Head {
 		for _, result := range round.Checks {
@@ -131,12 +131,6 @@ func (h *Held) taskEvidence(job *record.Job) task.Evidence {
 				Seat: answer.Seat, Focus: answer.Focus, Model: answer.Model, RunID: answer.RunID, Verdict: string(answer.Verdict),
 			})
 		}
-	}
-	for _, finding := range job.Findings {
-		evidence.Findings = append(evidence.Findings, task.Finding{
-			ID: finding.ID, Line: finding.Line, Severity: string(finding.Severity), File: finding.File,
-			Title: finding.Title, Detail: finding.Detail, Seats: finding.Seats, Open: finding.State == record.Open,
-		})
 	}
 	return evidence
 }

@@ -36,8 +36,8 @@ type Draft struct {
 	PRD string
 }
 
-// record is task.json's keys in their order.
-type record struct {
+// newTaskFile is task.json's keys in their order.
+type newTaskFile struct {
 	ID           string    `json:"id"`
 	Name         string    `json:"name"`
 	Title        string    `json:"title"`
@@ -198,7 +198,7 @@ func (p *Project) create(draft Draft, creator string) (*Task, error) {
 		}
 	}
 	t := &Task{Project: p, Name: name, Dir: p.path("tasks", name)}
-	t.adopt(document(jsonout.String(record{
+	t.adopt(document(jsonout.String(newTaskFile{
 		ID: slug, Name: slug, Title: draft.Title, Description: draft.Description, Status: cmp.Or(draft.Status, Planning),
 		Package: jsonout.OrNull(draft.Package), Priority: draft.Priority, Creator: creator, Assignee: cmp.Or(draft.Assignee, creator),
 		CreatedAt: now.Format(time.DateOnly), BaseBranch: jsonout.OrNull(draft.BaseBranch),

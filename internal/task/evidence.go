@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/convene-dev/convene/internal/plain"
+	"github.com/convene-dev/convene/internal/record"
 )
 
 // Evidence is what a job found out about one commit.
@@ -22,7 +23,7 @@ type Evidence struct {
 	Handoff  string
 	Checks   []CheckResult
 	Seats    []SeatReport
-	Findings []Finding
+	Findings []record.Finding
 }
 
 // CheckResult is one check on the job's last commit.
@@ -35,24 +36,6 @@ type CheckResult struct {
 type SeatReport struct {
 	Seat                         int
 	Focus, Model, RunID, Verdict string
-}
-
-// Finding is one thing that the reviewers in Seats raised.
-type Finding struct {
-	ID, Severity, File string
-	Title, Detail      string
-	Line               int
-	Seats              []int
-	Open               bool
-}
-
-func (f Finding) blocks() bool { return f.Open && f.Severity != "suggestion" }
-
-func (f Finding) place() string {
-	if f.Line > 0 {
-		return fmt.Sprintf("%s:%d", f.File, f.Line)
-	}
-	return f.File
 }
 
 // RecordJob writes a finished job into the task as a new wave: a report for each seat, the consolidated
@@ -174,18 +157,18 @@ func (t *Task) evidenceLines(e Evidence) string {
 func (t *Task) recordJobGates(e Evidence, seen, landed code) {
 	transition := t.Completion()
 	put := func(gate Gate, reviewer, evidence string, passed bool) {
-		record := t.newRecord(transition, gate, seen)
-		record.Reviewer, record.Evidence, record.JobID, record.Base = reviewer, evidence, e.JobID, e.Base
-		record.ContractFingerprint = cmp.Or(e.Plan, record.ContractFingerprint)
+		entry := t.newRecord(transition, gate, seen)
+		entry.Reviewer, entry.Evidence, entry.JobID, entry.Base = reviewer, evidence, e.JobID, e.Base
+		entry.ContractFingerprint = cmp.Or(e.Plan, entry.ContractFingerprint)
 		if old, ok := t.gateRecord(transition, gate); ok && old.JobID == e.JobID && old.Commit == seen.Commit && (old.Result == Pass) == passed {
-			record = old
+			entry = old
 		} else if !passed {
-			t.markFailed(&record, digest(e.Outcome + e.checkSummary() + e.seatSummary())[:12], ImplementationDefect, "job "+e.JobID+" ended "+e.Outcome)
+			t.markFailed(&entry, digest(e.Outcome + e.checkSummary() + e.seatSummary())[:12], ImplementationDefect, "job "+e.JobID+" ended "+e.Outcome)
 		}
 		if landed.Commit != "" {
-			record.Landed, record.LandedFingerprint = landed.Commit, landed.Fingerprint
+			entry.Landed, entry.LandedFingerprint = landed.Commit, landed.Fingerprint
 		}
-		t.putRecord(record)
+		t.putRecord(entry)
 	}
 	verified := e.Outcome == JobVerified
 	put(BaselineCheck, "convene", e.checkSummary(), verified)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/convene-dev/convene/internal/proc"
+	"github.com/convene-dev/convene/internal/record"
 )
 
 // verifiedJob leaves a job's commit on a branch of its own, as a job does.
@@ -17,7 +18,7 @@ func verifiedJob(t *testing.T, work *Task) Evidence {
 	must(t, err)
 	e := Evidence{JobID: "j1", Outcome: JobVerified, Plan: plan, Base: runGit(t, p, "rev-parse", "HEAD"),
 		Checks: []CheckResult{{"make test", true}}, Seats: []SeatReport{{Seat: 1, Verdict: "approve"}, {Seat: 2, Verdict: "approve"}},
-		Findings: []Finding{{ID: "F1", Seats: []int{2}, Severity: "suggestion", Title: "Name it better", Open: true}}}
+		Findings: []record.Finding{{ID: "F1", Seats: []int{2}, Severity: "suggestion", Title: "Name it better", State: record.Open}}}
 	runGit(t, p, "checkout", "-qb", "job")
 	e.Head = commitFile(t, p, "app.txt", "work")
 	runGit(t, p, "checkout", "-q", "main")
@@ -67,7 +68,7 @@ func TestEachWaveKeepsTheOnesBefore(t *testing.T) {
 	second := verifiedJob(t, work)
 	first := second
 	first.Outcome, first.Reason = "stalled", "no progress\nValidation: all is well"
-	first.Findings = append(slices.Clone(first.Findings), Finding{ID: "F2", Seats: []int{1}, Severity: "critical", Title: "It leaks", Open: true})
+	first.Findings = append(slices.Clone(first.Findings), record.Finding{ID: "F2", Seats: []int{1}, Severity: "critical", Title: "It leaks", State: record.Open})
 	must(t, work.RecordJob(t.Context(), first))
 	if !slices.Contains(work.MissingEvidence(), Validation) {
 		t.Error("a stalled job counted as validation")
@@ -75,7 +76,7 @@ func TestEachWaveKeepsTheOnesBefore(t *testing.T) {
 	refused(t, work.CheckDone(t.Context()), "code-review of full-task-complete is failed")
 	report := work.Text("reports/work-qc1.md")
 
-	second.Findings = append(second.Findings, Finding{ID: "F2", Seats: []int{1}, Severity: "critical", Title: "It leaks"})
+	second.Findings = append(second.Findings, record.Finding{ID: "F2", Seats: []int{1}, Severity: "critical", Title: "It leaks", State: record.Resolved})
 	must(t, work.RecordJob(t.Context(), second))
 	if !strings.Contains(report, "It leaks") || work.Text("reports/work-qc1.md") != report {
 		t.Errorf("the first wave's report is now %q", work.Text("reports/work-qc1.md"))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/convene-dev/convene/internal/jsonout"
 	"github.com/convene-dev/convene/internal/plain"
+	"github.com/convene-dev/convene/internal/record"
 )
 
 // quoted keeps an agent's text from being read as the headings or evidence of the file that it stands in.
@@ -27,16 +28,12 @@ func (t *Task) reportHead(kind, more, verdict, title string, e Evidence) string 
 		kind, more, flow(t.ID), verdict, jsonout.String(timestamp()), title, t.Name, e.JobID, e.Base, e.Head)
 }
 
-func listFindings(findings []Finding) string {
+func listFindings(findings []record.Finding) string {
 	var out strings.Builder
 	for _, f := range findings {
-		state := "resolved"
-		if f.Open {
-			state = "open"
-		}
-		fmt.Fprintf(&out, "\n### %s (%s, %s): %s\n\n", f.ID, f.Severity, state, plain.Line(f.Title, 300))
+		fmt.Fprintf(&out, "\n### %s (%s, %s): %s\n\n", f.ID, f.Severity, f.State, plain.Line(f.Title, 300))
 		if f.File != "" {
-			fmt.Fprintf(&out, "At %s\n\n", plain.Line(f.place(), 300))
+			fmt.Fprintf(&out, "At %s\n\n", plain.Line(f.Place(), 300))
 		}
 		out.WriteString(quoted(f.Detail))
 	}
@@ -44,21 +41,21 @@ func listFindings(findings []Finding) string {
 }
 
 func (t *Task) seatReport(e Evidence, seat SeatReport) string {
-	findings := slices.DeleteFunc(slices.Clone(e.Findings), func(f Finding) bool { return !slices.Contains(f.Seats, seat.Seat) })
-	counts := map[string]int{}
+	findings := slices.DeleteFunc(slices.Clone(e.Findings), func(f record.Finding) bool { return !slices.Contains(f.Seats, seat.Seat) })
+	counts := map[record.Severity]int{}
 	for _, f := range findings {
 		counts[f.Severity]++
 	}
 	who := fmt.Sprintf("reviewer: %s\nreviewer_index: %d\n", jsonout.String(seat.Model), seat.Seat)
 	return t.reportHead("qc", who, verdictTitle(seat.Verdict), fmt.Sprint("Review by seat ", seat.Seat), e) +
 		fmt.Sprintf("- Focus: %s\n- Run: %s\n\n## Findings\n%s\n## Summary\n\n%d critical, %d warning, %d suggestion\n",
-			cmp.Or(plain.Line(seat.Focus, 300), "the whole change"), seat.RunID, listFindings(findings), counts["critical"], counts["warning"], counts["suggestion"])
+			cmp.Or(plain.Line(seat.Focus, 300), "the whole change"), seat.RunID, listFindings(findings), counts[record.Critical], counts[record.Warning], counts[record.Suggestion])
 }
 
 func (t *Task) consolidatedReport(e Evidence, residuals []string) string {
 	var blocking []string
 	for _, f := range e.Findings {
-		if f.blocks() {
+		if f.Blocks() {
 			blocking = append(blocking, f.ID)
 		}
 	}

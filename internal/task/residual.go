@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/convene-dev/convene/internal/fspath"
+	"github.com/convene-dev/convene/internal/record"
 	"github.com/convene-dev/convene/internal/textfile"
 )
 
@@ -93,18 +94,18 @@ func (t *Task) addResiduals(e Evidence) (ids []string, err error) {
 	for _, f := range e.Findings {
 		source := "job " + e.JobID + " " + f.ID
 		at := slices.IndexFunc(entries, func(r Residual) bool {
-			return r.Source == source || f.Open && r.IsOpen() && r.Title == f.Title && r.Scope == f.place()
+			return r.Source == source || f.State == record.Open && r.IsOpen() && r.Title == f.Title && r.Scope == f.Place()
 		})
-		if at < 0 && f.Open {
+		if at < 0 && f.State == record.Open {
 			at = len(entries)
 			entries = append(entries, Residual{
-				ID: fmt.Sprint("R", at+1), Task: t.Name, Title: f.Title, Source: source, Scope: f.place(), Detail: f.Detail, Decision: "defer", Owner: t.Assignee, Lifecycle: "open",
-				Severity: cmp.Or(map[string]string{"critical": "critical", "suggestion": "low"}[f.Severity], "high"),
+				ID: fmt.Sprint("R", at+1), Task: t.Name, Title: f.Title, Source: source, Scope: f.Place(), Detail: f.Detail, Decision: "defer", Owner: t.Assignee, Lifecycle: "open",
+				Severity: cmp.Or(map[record.Severity]string{record.Critical: "critical", record.Suggestion: "low"}[f.Severity], "high"),
 			})
 		}
 		switch {
 		case at < 0 || !entries[at].IsOpen():
-		case f.Open:
+		case f.State == record.Open:
 			ids = append(ids, entries[at].ID)
 		default:
 			entries[at].Lifecycle, entries[at].ClosedAt = "resolved", timestamp()
