@@ -151,7 +151,7 @@ func (a *Arbiter) decide(ctx context.Context, spawn Spawn, d *Decision) *Failure
 	if chosen.Effort = harness.Effort(answer.Thinking); answer.Thinking == defaultThinking {
 		chosen.Effort = ""
 	}
-	chosen, err := a.supported(ctx, chosen)
+	chosen, err := a.supported(chosen)
 	if err != nil || answer.Thinking == "" {
 		return fail(UnsupportedThinking, "the arbiter chose an effort that %s does not support; try again, or set a stronger arbiter.model", chosen.Name())
 	}
@@ -188,7 +188,7 @@ func (a *Arbiter) offered(ctx context.Context, spawn Spawn, scope route.Scope) (
 		open := !out && !spawn.Pinned && !named(spawn.Unreachable, model) && spawn.seatMayTake(model, scope)
 		if open && spawn.keepsEffort() {
 			model.Effort = spawn.Model.Effort
-			open = a.router.CheckEffort(ctx, model) == nil
+			open = a.router.CheckEffort(model) == nil
 		}
 		if !named(offered, model) && (open || model.Name() == spawn.Model.Name()) {
 			offered = append(offered, model)

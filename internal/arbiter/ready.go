@@ -103,15 +103,15 @@ func (r *Readiness) resolveModel(ctx context.Context, a *Arbiter) *Failure {
 		return fail(BadModel, "arbiter.model: %v", err)
 	}
 	model.Effort = cmp.Or(harness.Effort(strings.ToLower(a.user.Arbiter.Effort)), model.Effort, "off")
-	if r.model, err = a.supported(ctx, model); err != nil {
+	if r.model, err = a.supported(model); err != nil {
 		return fail(BadThinking, "arbiter.effort: %v", err)
 	}
 	return nil
 }
 
 // supported checks a model's effort. "off" is always valid: where a harness cannot say so, no effort is passed.
-func (a *Arbiter) supported(ctx context.Context, model harness.Model) (harness.Model, error) {
-	err := a.router.CheckEffort(ctx, model)
+func (a *Arbiter) supported(model harness.Model) (harness.Model, error) {
+	err := a.router.CheckEffort(model)
 	if err != nil && model.Effort == "off" {
 		model.Effort, err = "", nil
 	}

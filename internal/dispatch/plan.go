@@ -138,7 +138,7 @@ func (d *Dispatcher) route(ctx context.Context, p *plan) (err error) {
 	}
 	p.warnings = append(p.warnings, p.candidates.Skipped...)
 	p.Pinned = p.Pinned || len(p.Models) > 0 && len(p.candidates.Models) == 1
-	if err := p.applyEffort(ctx); err != nil {
+	if err := p.applyEffort(); err != nil {
 		return err
 	}
 	if err := p.choose(ctx); err != nil {
@@ -152,7 +152,7 @@ func (d *Dispatcher) route(ctx context.Context, p *plan) (err error) {
 }
 
 // applyEffort keeps the candidates that have the effort that was asked for.
-func (p *plan) applyEffort(ctx context.Context) error {
+func (p *plan) applyEffort() error {
 	if p.Effort == "" {
 		return nil
 	}
@@ -160,7 +160,7 @@ func (p *plan) applyEffort(ctx context.Context) error {
 	var refusal error
 	for _, model := range p.candidates.Models {
 		model.Effort = p.Effort
-		if err := p.router.CheckEffort(ctx, model); err != nil {
+		if err := p.router.CheckEffort(model); err != nil {
 			refusal = cmp.Or(refusal, err)
 		} else if !slices.Contains(able, model) {
 			able = append(able, model)

@@ -160,7 +160,7 @@ func (r *Router) resolveRung(ctx context.Context, text string, onlyInScope bool)
 		return r.resolve(ctx, text, true)
 	}
 	for _, model := range models {
-		if err := r.CheckEffort(ctx, model); err != nil {
+		if err := r.CheckEffort(model); err != nil {
 			return nil, err
 		}
 	}

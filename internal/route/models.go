@@ -98,7 +98,7 @@ func (r *Router) search(ctx context.Context, entries []catalog.Entry, text strin
 	if len(found) == 0 {
 		return nil, r.noMatch(p, entries)
 	}
-	models, err := r.withEffort(ctx, found, p.effort)
+	models, err := r.withEffort(found, p.effort)
 	return slices.DeleteFunc(found, func(entry catalog.Entry) bool { return !hasName(models, entry.Model) }), err
 }
 

@@ -60,7 +60,7 @@ func (r *Router) resolve(ctx context.Context, text string, asTyped bool) ([]harn
 		if err := r.checkSuffix(p); err != nil {
 			return nil, err
 		}
-		return []harness.Model{p.model()}, r.CheckEffort(ctx, p.model())
+		return []harness.Model{p.model()}, r.CheckEffort(p.model())
 	}
 	entries := r.entriesFor(ctx, p, false)
 	matches := catalog.Match(entries, p.name)
@@ -75,7 +75,7 @@ func (r *Router) resolve(ctx context.Context, text string, asTyped bool) ([]harn
 	case len(matches) == 0:
 		return nil, r.noMatch(p, entries)
 	}
-	return r.withEffort(ctx, matches, p.effort)
+	return r.withEffort(matches, p.effort)
 }
 
 func (r *Router) entriesFor(ctx context.Context, p pattern, fresh bool) []catalog.Entry {
@@ -86,7 +86,7 @@ func (r *Router) entriesFor(ctx context.Context, p pattern, fresh bool) []catalo
 }
 
 // withEffort leaves out the matches that lack the effort, and fails if that is all of them.
-func (r *Router) withEffort(ctx context.Context, matches []catalog.Entry, effort harness.Effort) (models []harness.Model, err error) {
+func (r *Router) withEffort(matches []catalog.Entry, effort harness.Effort) (models []harness.Model, err error) {
 	for _, entry := range matches {
 		entry.Model.Effort = effort
 		if effort == "" || slices.Contains(entry.Efforts, effort) {
@@ -96,7 +96,7 @@ func (r *Router) withEffort(ctx context.Context, matches []catalog.Entry, effort
 	if len(models) == 0 {
 		first := matches[0].Model
 		first.Effort = effort
-		return []harness.Model{first}, r.CheckEffort(ctx, first)
+		return []harness.Model{first}, r.CheckEffort(first)
 	}
 	return models, nil
 }
@@ -152,7 +152,7 @@ func (r *Router) Resembling(ctx context.Context, model harness.Model) string {
 
 // CheckEffort refuses an effort that the model's harness cannot pass on, or that the model is known to lack.
 // Left to the CLIs, such an effort is changed or dropped in silence.
-func (r *Router) CheckEffort(_ context.Context, model harness.Model) error {
+func (r *Router) CheckEffort(model harness.Model) error {
 	if model.Effort == "" {
 		return nil
 	} else if !slices.Contains(harness.Efforts, model.Effort) {
