@@ -23,6 +23,9 @@ func Commands() *cobra.Command { return newRoot(&app{}) }
 
 // Main runs the command line argv and returns the exit code.
 func Main(argv []string) int {
+	if len(argv) > 1 && argv[1] == "exec" {
+		proc.Anticipate()
+	}
 	a, err := newApp()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "convene:", err)

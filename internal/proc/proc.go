@@ -24,6 +24,8 @@ type Command struct {
 	Env            []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Piped allows each stream to be a pipe of its own, and so the guard that Anticipate started to be used.
+	Piped bool
 	// Timeout is unlimited when zero.
 	Timeout time.Duration
 }

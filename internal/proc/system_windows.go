@@ -114,3 +114,6 @@ func KeepAwake() (release func()) {
 func startOrphan(cmd *exec.Cmd) (wait func(), err error) {
 	return func() { _ = cmd.Wait() }, cmd.Start()
 }
+
+// Anticipate does nothing, since Windows needs no guard.
+func Anticipate() {}

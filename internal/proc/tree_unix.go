@@ -27,6 +27,17 @@ type tree struct {
 }
 
 func startTree(path string, c Command) (*tree, error) {
+	if t := orderSpare(path, c); t != nil {
+		return t, nil
+	}
+	t, err := startGuard(c, append([]string{path}, c.Argv...)...)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start %s: %w", c.Argv[0], err)
+	}
+	return t, nil
+}
+
+func startGuard(c Command, args ...string) (*tree, error) {
 	self, err := guard.Image()
 	if err != nil {
 		return nil, err
@@ -37,15 +48,19 @@ func startTree(path string, c Command) (*tree, error) {
 	}
 	defer guardEnd.Close()
 	t := &tree{lifeline: lifeline, mark: fmt.Sprintf("%s=%016x", guard.TreeVariable, rand.Uint64())}
-	c.Env = append(slices.Clip(c.Env), t.mark)
-	t.guard = c.cmd(self, append([]string{guard.Name, path}, c.Argv...))
+	t.guard = t.marked(c).cmd(self, append([]string{guard.Name}, args...))
 	t.guard.ExtraFiles = []*os.File{guardEnd}
 	t.guard.SysProcAttr = detached()
 	if err := t.guard.Start(); err != nil {
 		_ = lifeline.Close()
-		return nil, fmt.Errorf("cannot start %s: %w", c.Argv[0], err)
+		return nil, err
 	}
 	return t, nil
+}
+
+func (t *tree) marked(c Command) Command {
+	c.Env = append(slices.Clip(c.Env), t.mark)
+	return c
 }
 
 func (t *tree) stop() { _ = t.lifeline.Close() }

@@ -66,7 +66,7 @@ func (r *Recorder) Supervise(ctx context.Context, call *harness.Call, limits Lim
 	go func() { _, _ = Envelope{}.MarshalJSON() }()
 	raw, stderr := r.redactor.Writer(r.raw), r.redactor.Writer(r.stderr)
 	exit, err := proc.Run(ctx, proc.Command{
-		Argv: call.Argv, Dir: call.Dir, Env: call.Env, Stdin: call.Stdin, Timeout: limits.Timeout,
+		Argv: call.Argv, Dir: call.Dir, Env: call.Env, Stdin: call.Stdin, Timeout: limits.Timeout, Piped: true,
 		Stdout: io.MultiWriter(activity, raw, call.Stdout), Stderr: io.MultiWriter(stderr, call.Stderr),
 	})
 	cause := context.Cause(ctx)

@@ -32,27 +32,29 @@ const (
 
 func init() {
 	switch {
+	case len(os.Args) == 1 && os.Args[0] == Name:
+		syscall.Exit(guard(readOrder()))
 	case len(os.Args) < 3:
 	case os.Args[0] == Name:
-		syscall.Exit(guard())
+		syscall.Exit(guard(ownOrder()))
 	case os.Args[0] == GoBetweenName:
-		start(&syscall.SysProcAttr{Setsid: true})
+		start(ownOrder(), &syscall.SysProcAttr{Setsid: true})
 		syscall.Exit(0)
 	}
 }
 
-func start(attributes *syscall.SysProcAttr) (pid int) {
-	pid, err := syscall.ForkExec(os.Args[1], os.Args[2:], &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: attributes})
+func start(o Order, attributes *syscall.SysProcAttr) (pid int) {
+	pid, err := syscall.ForkExec(o.Path, o.Argv, &syscall.ProcAttr{Dir: o.Dir, Env: o.Env, Files: []uintptr{0, 1, 2}, Sys: attributes})
 	if err != nil {
-		_, _ = os.Stderr.WriteString("cannot run " + os.Args[1] + ": " + err.Error() + "\n")
+		_, _ = os.Stderr.WriteString("cannot run " + o.Path + ": " + err.Error() + "\n")
 		syscall.Exit(cannotRun)
 	}
 	return pid
 }
 
-func guard() int {
+func guard(o Order) int {
 	syscall.CloseOnExec(lifelineFD)
-	leader := start(becomeGuard())
+	leader := start(o, becomeGuard())
 	var ending sync.Mutex // so that no process is asked to end twice over
 	time.AfterFunc(listenAfter, func() {
 		awaitStop()
