@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/convene-dev/convene/internal/fspath"
+	"github.com/convene-dev/convene/internal/textfile"
 )
 
 // readDir lists what it can of a directory.
@@ -58,13 +59,10 @@ func replaceFile(path, content string) error {
 // writeBook replaces a record atomically. Like git with its refs, it does not wait for the disk.
 func writeBook[T any](path string, record T) error {
 	data, err := json.Marshal(record)
-	if err == nil {
-		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path+".new", data, 0o600))
-	}
 	if err != nil {
 		return err
 	}
-	return os.Rename(path+".new", path)
+	return textfile.Replace(path, data)
 }
 
 // makeParents makes real directories down to name's, replacing any file or link in the way.

@@ -2,6 +2,7 @@ package task
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -49,7 +50,7 @@ func (t *Task) NoteJob(note JobNote) error {
 	if err := t.Project.noteRunning(&note); err != nil {
 		return err
 	}
-	return SaveRuntime(t.Project, t.runtime("jobs", sanitise(note.ID)+".json"), note)
+	return t.Project.saveNote(t.runtime("jobs", sanitise(note.ID)+".json"), &note)
 }
 
 // NoteChild records that the calling conversation has a job or a run going in the background, for as long as lockFile is held.
@@ -75,7 +76,19 @@ func (p *Project) noteRunning(note *JobNote) error {
 			_ = os.Remove(old)
 		}
 	}
-	return SaveRuntime(p, file, note)
+	return p.saveNote(file, note)
+}
+
+// saveNote waits for the disk only once the job has ended: after a power cut, nothing is running.
+func (p *Project) saveNote(file string, note *JobNote) error {
+	if note.State != JobRunning {
+		return SaveRuntime(p, file, note)
+	}
+	data, err := json.Marshal(note)
+	if err = cmp.Or(err, p.makeRuntime(), p.confineTo(p.runtime, file)); err != nil {
+		return err
+	}
+	return textfile.Replace(file, data)
 }
 
 // readNotes reads a directory's notes by file. A running job whose lock is free has lost its driver.

@@ -4,6 +4,7 @@ package textfile
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -56,6 +57,26 @@ func Write(path string, data []byte, perm os.FileMode) error {
 		return err
 	}
 	return os.Chmod(path, perm)
+}
+
+// Replace writes a file that only the user can read, so that no reader sees half of it. Unlike Write it does not wait
+// for the disk, so a power cut may leave the file empty. Only one process at a time may call it for a path.
+func Replace(path string, data []byte) error {
+	draft := path + ".tmp"
+	create := func() (*os.File, error) { return os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) }
+	file, err := create()
+	if err != nil {
+		_, _ = os.Remove(draft), os.MkdirAll(filepath.Dir(path), 0o700)
+		if file, err = create(); err != nil {
+			return err
+		}
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err == nil {
+		return os.Rename(draft, path)
+	}
+	_ = os.Remove(draft)
+	return err
 }
 
 // ReadJSON decodes a JSON file into value. The error names the file.
