@@ -133,8 +133,8 @@ var commands = []command{
 	{name: "gc", before: "convene exec hi --isolate --access write", floor: "W"},
 
 	{name: "task select", args: login},
-	{name: "task start", args: "t$N", before: newTask, after: backToLogin},
-	{name: "task start-execution", args: "t$N --approved", before: newTask, after: backToLogin},
+	{name: "task start", args: "t$N", before: newTask, after: backToLogin, floor: "G"},
+	{name: "task start-execution", args: "t$N --approved", before: newTask, after: backToLogin, floor: "G"},
 	{name: "task exit", after: backToLogin},
 	{name: "task finish", after: backToLogin},
 	{name: "task create", args: "t$N --no-start"},
