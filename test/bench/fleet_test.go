@@ -44,6 +44,9 @@ func BenchmarkFleetSpeedup(b *testing.B) {
 
 // BenchmarkFleetGrowth compares the time per child of 400 instant children with that of 40.
 func BenchmarkFleetGrowth(b *testing.B) {
+	if testing.Short() {
+		b.Skip("it takes minutes")
+	}
 	var small, large []time.Duration
 	for b.Loop() {
 		small, large = append(small, timeFleet(b, 2, 40, "")/40), append(large, timeFleet(b, 2, 400, "")/400)

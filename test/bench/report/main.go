@@ -41,6 +41,9 @@ func report(pattern string) error {
 	}
 	var output bytes.Buffer
 	benchmarks := exec.Command("go", "test", "./test/bench", "-tags=real", "-run=^$", "-timeout=1h", "-benchtime="+sampleTime, "-bench="+cmp.Or(pattern, "."))
+	if pattern == "" {
+		benchmarks.Args = append(benchmarks.Args, "-short")
+	}
 	benchmarks.Env = append(os.Environ(), "CGO_ENABLED=0")
 	benchmarks.Stdout, benchmarks.Stderr = io.MultiWriter(&output, os.Stderr), os.Stderr
 	start := time.Now()
