@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/convene-dev/convene/internal/config"
 	"github.com/convene-dev/convene/internal/drive"
@@ -55,14 +57,22 @@ func (Planner) Run(ctx context.Context, parent *job.Held, parentState *job.State
 	state.Enter(parentState, step, parent.Jobs())
 	board, worker := NewBoard(ctx, parent), parent.Worker()
 	var problem atomic.Value
+	var delays map[string]time.Duration
 	err = drive.Driver[Step, Result]{
 		Machine: state,
 		Record: func() error {
+			if delays == nil {
+				delays = stagger(state.Pending)
+			}
 			board.Show(state)
 			return state.Save(parent.Papers)
 		},
 		Perform: func(ctx context.Context, step Step) (Result, error) {
 			if step.Batch == nil {
+				select {
+				case <-time.After(delays[step.Key]):
+				case <-ctx.Done():
+				}
 				return runChild(ctx, parent, worker, parentState.Rules, state.JobID(step.Child), step, board)
 			}
 			result, err := Integrate(ctx, worker, step)
@@ -90,6 +100,19 @@ func (Planner) Run(ctx context.Context, parent *job.Held, parentState *job.State
 	}
 	queueProblem, _ := problem.Load().(string)
 	return worker.ConcludeChildren(ctx, parentState, step, state.Conclusion(), cmp.Or(queueProblem, board.Holdups()))
+}
+
+// childCPU is about what convene and git spend between one child's implementer and the next one's.
+const childCPU = 100 * time.Millisecond
+
+// stagger spreads a plan's first steps, which come most urgent first. Children that start at once compete for the
+// processor, and if they take as long as each other they do so again at every turn.
+func stagger(first []Step) map[string]time.Duration {
+	delays := map[string]time.Duration{}
+	for i, step := range first {
+		delays[step.Key] = min(time.Duration(i)*childCPU/time.Duration(runtime.NumCPU()), time.Second)
+	}
+	return delays
 }
 
 // runChild takes a child's job to its end, from wherever it stands: not begun, interrupted, or ended.
