@@ -13,8 +13,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	// The test cache must notice changes to the program, which is built by a subprocess.
-	_ "github.com/convene-dev/convene/internal/fleet"
 	"github.com/convene-dev/convene/internal/record"
 	"github.com/convene-dev/convene/internal/testkit"
 )
