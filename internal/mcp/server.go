@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -26,6 +27,9 @@ import (
 
 const instructions = "convene has other coding agents work for you. Work goes on in the background, also after you leave: " +
 	"call wait for its result, and never report unfinished work as done."
+
+// needNoSettings are the tools that start nothing. A broken file must never keep work from being watched or stopped.
+var needNoSettings = []string{"wait", "status", "stop"}
 
 type server struct {
 	protocol *sdk.Server
@@ -71,8 +75,10 @@ func addTool[A any](s *server, tool sdk.Tool, handle func(*call, context.Context
 			return nil, err
 		}
 		user, err := config.LoadUser(s.home)
-		if err != nil {
+		if err != nil && !slices.Contains(needNoSettings, tool.Name) {
 			return nil, err
+		} else if err != nil {
+			user = config.User{}
 		}
 		c := &call{server: s, request: request, user: user, dispatcher: dispatch.New(s.home, user)}
 		defer c.close()

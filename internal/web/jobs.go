@@ -137,16 +137,19 @@ func (s *Server) actOnJob(r *http.Request) (JobView, error) {
 	if err != nil {
 		return JobView{}, err
 	}
+	verb := job.Verb(r.PathValue("verb"))
 	user, err := config.LoadUser(s.Home)
-	if err != nil {
+	if err != nil && verb != job.VerbStop {
 		return JobView{}, err
+	} else if err != nil {
+		user = config.User{} // a broken file must never keep a job from being stopped
 	}
 	jobs, err := plan.Open(s.lifetime, s.Home, user)
 	if err != nil {
 		return JobView{}, err
 	}
 	defer jobs.Close()
-	if verb := job.Verb(r.PathValue("verb")); verb == job.VerbStop {
+	if verb == job.VerbStop {
 		_, err = jobs.Stop(s.lifetime, found.ID, s.Dir)
 	} else {
 		err = s.holdAndAct(s.lifetime, jobs, found.ID, verb, action)

@@ -255,3 +255,24 @@ func TestMCPRefusalsSayWhatIsWrongAndStartNothing(t *testing.T) {
 		t.Error("an agent was started")
 	}
 }
+
+func TestMCPAndTheDashboardStopWorkWhileTheSettingsAreBroken(t *testing.T) {
+	w := serverWorld(t)
+	w.Write(t, "agents/implement.sh", `echo $CONVENE_RUN >> $WORK/started; [ $(wc -l < $WORK/started) -lt 3 ] || touch $WORK/all; `+held)
+	c, ui := w.Connect(t, "mcp"), w.Dashboard(t, "ui")
+	const job = `"brief": "Go on", "checks": ["true"]`
+	first, second, alone := c.Call("run", job), c.Call("run", job), c.Call("exec", `"prompt": "Go on", "role": "implement"`)
+	awaitFile(t, w, "all")
+	w.Write(t, "home/.convene/config.yaml", "models: [")
+
+	if text, refused := c.Try("run", job); !refused || !strings.Contains(text, "config.yaml") {
+		t.Errorf("a new job: %s", text)
+	}
+	matches(t, c.Call("status", idOf(first, "job_id")), "outcome", "running")
+	matches(t, c.Call("stop", idOf(first, "job_id")), "outcome", "stopped")
+	c.Call("stop", idOf(alone, "run_id"))
+	matches(t, c.Call("wait", idOf(alone, "run_id")), "error_kind", "stopped")
+	path := "jobs/" + second.Get("job_id").Str
+	expectFields(t, ui.Call(t, 200, "POST", path+"/stop", ""), "status", "stopped")
+	expectRefusal(t, ui.Call(t, 409, "POST", path+"/resume", ""), "config.yaml")
+}
