@@ -68,10 +68,11 @@ type call struct {
 
 // addTool offers a tool whose arguments are an A. A refusal is the tool's result, so that the model can act on it.
 func addTool[A any](s *server, tool sdk.Tool, handle func(*call, context.Context, A) (any, error)) {
-	tool.InputSchema = schemaFor[A]()
+	schema := schemaFor[A]()
+	tool.InputSchema = schema
 	answer := func(ctx context.Context, request *sdk.CallToolRequest) (any, error) {
 		var arguments A
-		if err := strict.Decode(request.Params.Arguments, &arguments); err != nil {
+		if err := strict.Decode(acceptGuesses(request.Params.Arguments, schema), &arguments); err != nil {
 			return nil, err
 		}
 		user, err := config.LoadUser(s.home)

@@ -236,6 +236,9 @@ func TestMCPRefusalsSayWhatIsWrongAndStartNothing(t *testing.T) {
 		{"exec", `"prompt": "x", "chain": [{"task": "y"}]`, "exactly one of"},
 		{"exec", `"tasks": [{"task": "x"}, {"task": "y", "role": "explroe"}]`, `item 2: there is no role`},
 		{"exec", `"prompt": "x", "timeout": "soon"`, "not a duration"},
+		{"run", `"brief": "x", "prompt": "y"`, `unknown key "prompt"`},
+		{"stop", `"id": "x", "job_id": "y"`, `unknown key "job_id"`},
+		{"exec", `"prompt": "x", "timeout": true`, "not a duration"},
 		{"review", ``, "nothing to review"},
 		{"wait", ``, "there is no id"},
 		{"stop", `"id": "../runs"`, "no job, run or batch"},
@@ -275,4 +278,16 @@ func TestMCPAndTheDashboardStopWorkWhileTheSettingsAreBroken(t *testing.T) {
 	path := "jobs/" + second.Get("job_id").Str
 	expectFields(t, ui.Call(t, 200, "POST", path+"/stop", ""), "status", "stopped")
 	expectRefusal(t, ui.Call(t, 409, "POST", path+"/resume", ""), "config.yaml")
+}
+
+func TestMCPTakesTheArgumentsThatAModelWouldGuess(t *testing.T) {
+	c := serverWorld(t).Connect(t, "mcp")
+	job := c.Call("run", `"prompt": "Make it", "checks": ["true"], "seats": 0, "wait": true`)
+	matches(t, job, "outcome", "verified")
+	matches(t, c.Call("status", testkit.Member("job_id", job.Get("job_id").Str)), "outcome", "verified")
+	run := c.Call("exec", `"task": "Look <here>", "wait": false`)
+	matches(t, c.Call("wait", testkit.Member("run_id", run.Get("run_id").Str)), "status", "ok")
+	matches(t, c.Call("status", ""), "jobs.0.title", "Make it", "runs.0.prompt", "Look <here>")
+	batch := c.Call("exec", `"tasks": [{"prompt": "a"}, {"task": "b"}]`)
+	matches(t, c.Call("wait", testkit.Member("batch_id", batch.Get("batch_id").Str)), "status", "ok", "runs.#", "2")
 }
