@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,12 +40,16 @@ func jobCommands(a *app) []*cobra.Command {
 	}
 }
 
-func (a *app) openJobs(ctx context.Context) (*job.Manager, error) {
+func (a *app) openJobs(cmd *cobra.Command) (*job.Manager, error) {
 	user, err := a.user()
-	if err != nil {
+	if err != nil && !slices.Contains([]string{"list", "show", "wait", "diff", "stop"}, cmd.Name()) {
 		return nil, err
+	} else if err != nil {
+		// A slip in the settings must not keep a job that is spending from being seen and stopped.
+		a.notef("convene: warning: %v\n", err)
+		user = config.User{}
 	}
-	return plan.Open(ctx, a.home, user)
+	return plan.Open(cmd.Context(), a.home, user)
 }
 
 func (a *app) withJobs(run func(*cobra.Command, *job.Manager, []string) error) func(*cobra.Command, []string) error {
@@ -52,7 +57,7 @@ func (a *app) withJobs(run func(*cobra.Command, *job.Manager, []string) error) f
 		if err := refuseZeroCaps(cmd.Flags()); err != nil {
 			return err
 		}
-		jobs, err := a.openJobs(cmd.Context())
+		jobs, err := a.openJobs(cmd)
 		if err != nil {
 			return err
 		}
@@ -88,7 +93,7 @@ func (a *app) heldVerb(verb, short string, run func(ctx context.Context, jobs *j
 }
 
 func (a *app) completeJobs(cmd *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-	if jobs, err := a.openJobs(cmd.Context()); err == nil && len(args) == 0 {
+	if jobs, err := a.openJobs(cmd); err == nil && len(args) == 0 {
 		defer jobs.Close()
 		found, _ := jobs.ListIn(cmd.Context(), a.dir, 50)
 		for _, one := range found {
