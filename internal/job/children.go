@@ -173,6 +173,22 @@ func (w *Worker) PassesChecks(ctx context.Context, name, tip, merged string) (bo
 	return report.OK(), err
 }
 
+// SettlePlanBranch ends the merge of a batch of commits into onto: the branch moves to head, which is onto if nothing went in.
+// Then it only takes back what the same merge left there before a crash, as that would later pass for the user's commits.
+func (w *Worker) SettlePlanBranch(ctx context.Context, onto, head string, batch []string) (notes []string, err error) {
+	tip, err := w.repo.ReadCommit(ctx, w.Spec.Ref())
+	if err == nil && len(tip.Parents) == 2 && slices.Contains(batch, tip.Parents[1]) {
+		onto = tip.ID
+	}
+	if onto == head {
+		return nil, nil
+	}
+	if notes, err = w.yieldBranch(ctx, onto, ""); err != nil {
+		return nil, err
+	}
+	return notes, w.repo.SetRef(ctx, w.Spec.Ref(), head)
+}
+
 // ReleaseChild returns the checkouts that a verified child kept in case it was sent back. If that fails, `convene gc` does it.
 // The next children will want them, so the pool is trimmed only when the plan ends.
 func (w *Worker) ReleaseChild(ctx context.Context, id string) {

@@ -87,7 +87,8 @@ func (s *State) mayReopen(change Amendment, caps Caps, asksMore bool) error {
 	}
 	switch outcome := s.Ending.Outcome; {
 	case s.Phase == Children && (change.MergeWith != "" || change.Head != ""):
-		return errors.New("the plan's branch takes other commits only once all its children are in; resume it as it is")
+		return fmt.Errorf("the plan's branch takes other commits only once all its children are in; resume it without --update, "+
+			"after moving any commits of yours aside with `git branch -m convene/%s NAME`", s.ID)
 	case s.Phase == Children: // the user may have answered its children one by one
 	case outcome == record.ChangesRequested:
 		return errors.New("the review is over; run `convene review` again for a new one")

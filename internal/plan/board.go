@@ -26,6 +26,7 @@ type Board struct {
 	mutex    sync.Mutex
 	children []record.Child
 	head     string
+	notes    []string
 	// moves wait to be written into the map.
 	moves []move
 }
@@ -64,7 +65,7 @@ func (b *Board) publish(ctx context.Context) {
 
 func (b *Board) write(ctx context.Context) error {
 	b.mutex.Lock()
-	progress, moves := job.Progress{Head: b.head, Children: slices.Clone(b.children)}, b.moves
+	progress, moves := job.Progress{Head: b.head, Children: slices.Clone(b.children), Note: strings.Join(b.notes, " ")}, b.moves
 	b.mutex.Unlock()
 	if len(moves) > 0 {
 		parent, err := b.parent.Task()
@@ -77,7 +78,7 @@ func (b *Board) write(ctx context.Context) error {
 			})
 		}
 		if err != nil {
-			progress.Note = "task-map.md could not be kept up to date: " + err.Error()
+			progress.Note = strings.TrimSpace(progress.Note + " task-map.md could not be kept up to date: " + err.Error())
 		} else {
 			b.mutex.Lock()
 			b.moves = b.moves[len(moves):]
@@ -191,6 +192,11 @@ func (b *Board) Follow(child int, report *record.Job) {
 			}
 		}
 	})
+}
+
+// Note adds to the notes in the parent's report.
+func (b *Board) Note(notes []string) {
+	b.change(func() { b.notes = append(b.notes, notes...) })
 }
 
 // Explain says why a child has no job to speak for it.

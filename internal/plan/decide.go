@@ -95,6 +95,10 @@ func (s *State) beginChildren() {
 			slices.ContainsFunc(active, func(other int) bool { return overlap(child.Touches, s.Children[other].Touches) }) {
 			continue
 		}
+		// Of returned children that mend the same lines at once, only one gets in, and the others have paid for nothing.
+		if child.Returns >= returnsBeforeTurns && slices.ContainsFunc(active, func(other int) bool { return s.Children[other].Returns > 0 }) {
+			continue
+		}
 		share, affordable := s.share(sharers)
 		if !affordable {
 			return

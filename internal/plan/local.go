@@ -76,7 +76,7 @@ func (Planner) Run(ctx context.Context, parent *job.Held, parentState *job.State
 				return runChild(ctx, parent, worker, parentState.Rules, state.JobID(step.Child), step, board)
 			}
 			result, err := Integrate(ctx, worker, step)
-			if worker.Interrupts(err) {
+			if board.Note(result.Notes); worker.Interrupts(err) {
 				return Result{}, err
 			} else if err != nil {
 				problem.Store(QueueFailure(err))
@@ -130,6 +130,9 @@ func runChild(ctx context.Context, parent *job.Held, worker *job.Worker, rules j
 	defer child.Release()
 	change := step.Amendment()
 	resumption := job.Resumption{Caps: change.Caps, Once: change.Once, MergeWith: change.MergeWith, Message: parent.Message(step.Message)}
+	if rules.Caps.Rounds > child.State.Rules.Caps.Rounds {
+		resumption.Caps.Rounds = rules.Caps.Rounds // the plan was resumed with more
+	}
 	// A refusal means that the job has ended and this step has nothing to add, so its outcome stands.
 	if !child.State.Finished || ctx.Err() == nil {
 		if err := child.Resume(context.WithoutCancel(ctx), resumption); worker.Interrupts(err) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -9,7 +10,18 @@ import (
 
 // Integrate merges a batch onto the parent's branch, which moves only if the result passes the checks.
 // It may be repeated after a crash. An error is the queue's own failure, never a child's.
-func Integrate(ctx context.Context, worker *job.Worker, step Step) (result Result, err error) {
+func Integrate(ctx context.Context, worker *job.Worker, step Step) (Result, error) {
+	result, err := mergeBatch(ctx, worker, step)
+	var batch []string
+	for _, entry := range step.Batch {
+		batch = append(batch, entry.Commit)
+	}
+	notes, moveErr := worker.SettlePlanBranch(context.WithoutCancel(ctx), step.Onto, cmp.Or(result.Commit, step.Onto), batch)
+	result.Notes = notes
+	return result, cmp.Or(err, moveErr)
+}
+
+func mergeBatch(ctx context.Context, worker *job.Worker, step Step) (result Result, err error) {
 	repo, head, verified := worker.Repo(), step.Onto, false
 	for _, entry := range step.Batch {
 		merge, err := repo.MergeTree(ctx, head, entry.Commit)
@@ -42,7 +54,7 @@ func Integrate(ctx context.Context, worker *job.Worker, step Step) (result Resul
 		}
 	}
 	result.Commit = head
-	return result, repo.SetRef(context.WithoutCancel(ctx), worker.Spec.Ref(), head)
+	return result, nil
 }
 
 // QueueFailure describes an error of Integrate.

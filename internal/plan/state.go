@@ -13,6 +13,9 @@ import (
 // MaxReturns is how often the queue sends one child back before giving up on it.
 const MaxReturns = 5
 
+// returnsBeforeTurns is how often a child is sent back before it waits for the other returned ones.
+const returnsBeforeTurns = 2
+
 // State is all that a plan's decisions see.
 type State struct {
 	ID string `json:"id"`
@@ -110,6 +113,8 @@ type Result struct {
 	Conflicts []int `json:"conflicts,omitempty"`
 	Failed    bool  `json:"failed,omitempty"`
 	Broke     bool  `json:"broke,omitempty"`
+	// Notes are for the user, and no decision reads them.
+	Notes []string `json:"-"`
 }
 
 // NewState lays out a graph that has no cycle.

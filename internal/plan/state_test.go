@@ -35,6 +35,31 @@ func TestLongestPathStartsFirst(t *testing.T) {
 	}
 }
 
+func TestManyChildrenThatAllConflictTakeTurnsAndAllGetIn(t *testing.T) {
+	s := NewState("p", "base", make([]job.ChildSpec, 12))
+	s.Jobs = 12
+	startedFrom := map[int]string{}
+	for steps := s.Advance(time.Time{}, 0); len(steps) > 0; steps = s.Advance(time.Time{}, 0) {
+		step, result := steps[0], Result{}
+		if step.Batch == nil {
+			startedFrom[step.Child], result = step.Onto, Result{Outcome: record.Verified, Commit: step.Key}
+		}
+		for _, entry := range step.Batch {
+			if startedFrom[entry.Child] == step.Onto && result.Commit == "" {
+				result.Commit = step.Key
+			} else {
+				result.Conflicts = append(result.Conflicts, entry.Child)
+			}
+		}
+		s.Apply(step, result)
+	}
+	for i, child := range s.Children {
+		if child.Stage != record.Integrated || child.Returns > returnsBeforeTurns {
+			t.Errorf("child %d is %s after %d returns", i, child.Stage, child.Returns)
+		}
+	}
+}
+
 func TestAnyGraphEndsWithAllThatCouldBeIntegrated(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		specs := make([]job.ChildSpec, rapid.IntRange(1, 12).Draw(t, "children"))
