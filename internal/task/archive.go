@@ -98,6 +98,9 @@ func (t *Task) Archive(ctx context.Context, how Archiving) (result Archived, err
 	if _, err := p.Settings(); err != nil {
 		return result, err
 	}
+	if err := checkAuthority("take a child out of its plan"); err != nil && how.Abandon != "" && t.Parent != "" {
+		return result, err
+	}
 	err = p.locked(ctx, func() error {
 		if err := t.reload(); err != nil {
 			return err

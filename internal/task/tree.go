@@ -137,6 +137,9 @@ func (t *Task) link(child *Task) error {
 
 // RemoveChild undoes AddChild.
 func (t *Task) RemoveChild(ctx context.Context, child *Task) error {
+	if err := checkAuthority("take a child out of its plan"); err != nil {
+		return err
+	}
 	return t.update(ctx, func() error {
 		if !slices.Contains(t.Children, child.Name) && child.Parent != t.Name {
 			return fmt.Errorf("%s is not a child of %s; see `convene task list`", child.Name, t.Name)
