@@ -79,7 +79,7 @@ func openFolder(ctx workflow.Context, input jobInput) (*Folder, error) {
 			folder.State = job.NewState(input.Job, folder.State.Rules, step.Onto, step.Onto)
 		}
 		// A refusal means that the job has ended and this step has nothing to add, so its outcome stands.
-		if state := folder.State; (!state.Finished || ctx.Err() == nil) && state.Reopen(step.Amendment()) == nil && step.Message != 0 {
+		if state := folder.State; (!state.Finished || ctx.Err() == nil) && state.Reopen(step.Amendment(state)) == nil && step.Message != 0 {
 			folder.Papers[job.MessagePaper(state.Messages)] = input.Message
 		}
 	}

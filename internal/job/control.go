@@ -105,7 +105,8 @@ func (h *Held) rereadSetup(ctx context.Context, trust bool) error {
 
 // addedCommits returns the tip of the job's branch if the user has built on it. Going on must never overwrite that.
 func (h *Held) addedCommits(ctx context.Context) (string, error) {
-	if h.State.Discarded || h.State.Landed != "" {
+	// A child that has yet to begin starts from its plan's branch, and has none worth looking at.
+	if h.State.Discarded || h.State.Landed != "" || h.Spec.Parent != "" && len(h.State.Steps) == 0 {
 		return "", nil
 	}
 	if err := h.requireBranchIdle(ctx); err != nil {

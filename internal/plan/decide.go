@@ -13,7 +13,7 @@ import (
 // Enter readies the state for a step of the parent's job. In a new step, which follows a resume, every child that is
 // held gets another go, and the user's latest message goes to those that were waiting for one.
 func (s *State) Enter(parent *job.State, step job.Step, jobs int) {
-	s.Jobs, s.Caps = jobs, parent.CapsForChildren()
+	s.Jobs, s.Rounds, s.Caps = jobs, parent.Rules.Caps.Rounds, parent.CapsForChildren()
 	if s.Attempt == step.Key {
 		return
 	}
@@ -104,6 +104,7 @@ func (s *State) beginChildren() {
 			return
 		}
 		caps := share
+		caps.Rounds = s.Rounds
 		if caps.USD > 0 {
 			caps.USD += child.Spent.USD
 		}

@@ -128,11 +128,8 @@ func runChild(ctx context.Context, parent *job.Held, worker *job.Worker, rules j
 		return Result{Outcome: record.Failed, Cause: job.CauseSetup}, nil
 	}
 	defer child.Release()
-	change := step.Amendment()
+	change := step.Amendment(child.State)
 	resumption := job.Resumption{Caps: change.Caps, Once: change.Once, MergeWith: change.MergeWith, Message: parent.Message(step.Message)}
-	if rules.Caps.Rounds > child.State.Rules.Caps.Rounds {
-		resumption.Caps.Rounds = rules.Caps.Rounds // the plan was resumed with more
-	}
 	// A refusal means that the job has ended and this step has nothing to add, so its outcome stands.
 	if !child.State.Finished || ctx.Err() == nil {
 		if err := child.Resume(context.WithoutCancel(ctx), resumption); worker.Interrupts(err) {

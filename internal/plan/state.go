@@ -23,6 +23,8 @@ type State struct {
 	Head string `json:"head"`
 	// Jobs is how many children may work at once.
 	Jobs int `json:"jobs"`
+	// Rounds is what each child gets at least.
+	Rounds int `json:"rounds,omitempty"`
 	// Caps bound the children's spending together.
 	Caps     job.Caps `json:"caps"`
 	Children []Child  `json:"children"`
@@ -86,8 +88,11 @@ func (s Step) ID() string { return s.Key }
 func (s Step) Unwanted() bool { return s.Cancelled }
 
 // Amendment is how the step reopens its child's job.
-func (s Step) Amendment() job.Amendment {
+func (s Step) Amendment(child *job.State) job.Amendment {
 	change := job.Amendment{Caps: s.Caps, Once: s.Key, Message: s.Message != 0}
+	if s.Caps.Rounds <= child.Rules.Caps.Rounds {
+		change.Caps.Rounds = 0 // only a plan that was resumed with more changes them
+	}
 	if s.Returned {
 		change.MergeWith = s.Onto
 	}
