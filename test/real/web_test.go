@@ -23,13 +23,13 @@ const markup = `<script>window.ran=1</script><img src=x onerror=window.ran=1>`
 func TestChromiumWatchesAnswersAndLandsAJob(t *testing.T) {
 	w := testkit.New(t, programs)
 	w.Commit(t)
-	w.Must(t, "mkfifo", w.Path("go"))
+	w.Must(t, "mkfifo", w.Path("first"), w.Path("second")) // one pipe, opened twice, could still have its first writer
 	w.Write(t, "agents/implement.1.raw", `
 		echo '{"type":"system","subtype":"init","session_id":"s"}'
 		echo '{"type":"assistant","message":{"content":[{"type":"text","text":"first `+markup+`"}]}}'
-		read word < $WORK/go
+		read word < $WORK/first
 		echo '{"type":"assistant","message":{"content":[{"type":"text","text":"second thought"}]}}'
-		read word < $WORK/go
+		read word < $WORK/second
 		echo '{"type":"result","subtype":"success","num_turns":1,"result":"BLOCKED: which `+markup+`?","session_id":"s","total_cost_usd":0.25}'`)
 	w.Write(t, "agents/implement.2.sh", "printf 'one\\n%s\\nthree\\n' '"+markup+"' > '<b>page.html'; echo Written.")
 	w.Write(t, "agents/review.txt", `{"verdict":"approve","findings":[{"severity":"suggestion","file":"<b>page.html","line":2,"title":"`+markup+`"}]}`)
@@ -40,9 +40,9 @@ func TestChromiumWatchesAnswersAndLandsAJob(t *testing.T) {
 	t.Cleanup(func() { w.Run(t, "convene", "job", "stop") })
 	tab.Click("a.row", "title "+markup)
 	tab.See("run-transcript", "first "+markup)
-	w.Must(t, "sh", "-c", "echo > $WORK/go")
+	w.Must(t, "sh", "-c", "echo > $WORK/first")
 	tab.See("run-transcript", "second thought")
-	w.Must(t, "sh", "-c", "echo > $WORK/go")
+	w.Must(t, "sh", "-c", "echo > $WORK/second")
 	tab.See(".notice", "which "+markup)
 
 	// What is being typed survives the page's refreshes.
